@@ -1,0 +1,1 @@
+"""Scans: reading, checking, geometry and resampling."""

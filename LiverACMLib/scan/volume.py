@@ -1,0 +1,89 @@
+"""Voxels together with their grid. Everything here is in (z, y, x) order and millimetres."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+Box = tuple[slice, ...]
+
+# Working volumes hold bytes: a fraction of 0..1 is stored as 0..FULL.
+FULL = 255
+HALF = 128
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """A lattice along the scan's own axes. `origin` is the centre of its first voxel."""
+
+    shape: tuple[int, ...]
+    spacing: np.ndarray
+    origin: np.ndarray
+
+    @property
+    def voxel_ml(self) -> float:
+        return float(self.spacing.prod()) / 1000
+
+    @property
+    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """The lowest and the highest corner of the space that the voxels fill."""
+        low = self.origin - self.spacing / 2
+        return low, low + self.spacing * self.shape
+
+    def with_spacing(self, spacing_mm: float | np.ndarray) -> "Grid":
+        """A grid with the same centre that fills about the same space."""
+        low, high = self.bounds
+        spacing = np.broadcast_to(np.asarray(spacing_mm, float), 3)
+        shape = np.maximum(1, np.ceil((high - low) / spacing - 0.01)).astype(int)
+        return Grid(tuple(shape.tolist()), spacing, (low + high - (shape - 1) * spacing) / 2)
+
+    def box_between(self, low: np.ndarray, high: np.ndarray) -> Box:
+        """The voxels whose centres lie between two corners, or the nearest one where none does."""
+        start = np.ceil((low - self.origin) / self.spacing - 0.01).clip(0, np.subtract(self.shape, 1))
+        stop = np.floor((high - self.origin) / self.spacing + 1.01).clip(start + 1, self.shape)
+        return tuple(slice(int(a), int(b)) for a, b in zip(start, stop, strict=True))
+
+    def crop(self, box: Box) -> "Grid":
+        start = np.array([part.start for part in box])
+        return Grid(tuple(part.stop - part.start for part in box), self.spacing, self.origin + start * self.spacing)
+
+    def points(self, flat_indices: np.ndarray) -> np.ndarray:
+        """The centres of the given voxels, as float32 of shape (3, n)."""
+        points = np.array(np.unravel_index(flat_indices, self.shape), np.float32)
+        points *= self.spacing[:, None].astype(np.float32)
+        points += self.origin[:, None].astype(np.float32)
+        return points
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """A 3-D array on a grid."""
+
+    voxels: np.ndarray
+    grid: Grid
+
+    def with_voxels(self, voxels: np.ndarray) -> "Volume":
+        return Volume(voxels.reshape(self.grid.shape), self.grid)
+
+    def crop(self, box: Box) -> "Volume":
+        return Volume(self.voxels[box].copy(), self.grid.crop(box))
+
+    def bounds_above(self, level: int, margin_mm: float = 0) -> tuple[np.ndarray, np.ndarray] | None:
+        """The corners of the voxels that reach `level`, widened by a margin; None if there are none."""
+        plane = self.voxels.max(axis=0)
+        profiles = self.voxels.max(axis=(1, 2)), plane.max(axis=1), plane.max(axis=0)
+        reached = [np.flatnonzero(profile >= level) for profile in profiles]
+        if not reached[0].size:
+            return None
+        low, high = self.grid.crop(tuple(slice(axis[0], axis[-1] + 1) for axis in reached)).bounds
+        return low - margin_mm, high + margin_mm
+
+
+def as_bytes(values: np.ndarray) -> np.ndarray:
+    """Round to the nearest byte, saturating at both ends."""
+    return (np.clip(values, 0, FULL) + 0.5).astype(np.uint8)
+
+
+def overlap(first: np.ndarray, second: np.ndarray) -> float:
+    """The Dice coefficient of two masks; 1 if both are empty."""
+    total = np.count_nonzero(first) + np.count_nonzero(second)
+    return float(2 * np.count_nonzero(first & second) / total) if total else 1.0

@@ -1,0 +1,74 @@
+import os
+from pathlib import Path
+
+import pytest
+import SimpleITK as sitk
+from hypothesis import settings
+
+import LiverACMLib
+from LiverACMLib.labels import LIVER
+from LiverACMLib.learning.cases import find_cases, load_case
+from LiverACMLib.liver.model import save_model
+from LiverACMLib.liver.training import train_liver
+from LiverACMLib.scan.parallel import using_threads
+from Testing.phantoms import TINY, write_cases
+
+SHARED_SCANS = Path(__file__).parents[2] / "shared" / "data" / "scans"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"CI may not skip: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def scans():
+    if not SHARED_SCANS.is_dir():
+        pytest.skip("needs the real scans in ../shared/data/scans")
+    return SHARED_SCANS
+
+
+@pytest.fixture(scope="session")
+def portal(scans):
+    """A whole liver with a tumour, at full resolution and in the full range of HU."""
+    return sitk.ReadImage(scans / "hcc007-portal.nii.gz")
+
+
+@pytest.fixture(scope="session")
+def portal_result(portal):
+    return LiverACMLib.segment(portal)
+
+
+@pytest.fixture(scope="session")
+def small_ct(portal):
+    """The same at a third of the resolution, and of an odd size, for tests that write files."""
+    return sitk.BinShrink(portal, [3, 3, 1])[1:, 4:, :]
+
+
+@pytest.fixture(scope="session")
+def small_result(small_ct):
+    return LiverACMLib.segment(small_ct)
+
+
+@pytest.fixture(scope="session")
+def phantom_folder(tmp_path_factory):
+    return write_cases(tmp_path_factory.mktemp("phantoms"), [f"Doe^Jane{n}" for n in range(6)])
+
+
+@pytest.fixture(scope="session")
+def phantom_cases(phantom_folder):
+    return [load_case(case, LIVER) for case in find_cases(phantom_folder, LIVER)]
+
+
+@pytest.fixture(scope="session")
+def phantom_model(phantom_cases, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "phantom.npz"
+    with using_threads(2):
+        save_model(train_liver(phantom_cases, TINY, 0, lambda step: None), path)
+    return path

@@ -1,0 +1,79 @@
+"""Synthetic images with known answers, and small helpers that many tests share."""
+
+import numpy as np
+import SimpleITK as sitk
+
+from LiverACMLib.liver.recipe import Recipe
+from LiverACMLib.scan.volume import Grid, Volume, as_bytes, overlap
+
+TINY = Recipe(copies=24, surface_copies=12, samples=40_000, updates=300)
+
+
+def volume(voxels, spacing=1.0, origin=0.0):
+    return Volume(voxels, Grid(voxels.shape, np.ones(3) * spacing, np.ones(3) * origin))
+
+
+def noise(shape, seed=0):
+    return np.random.default_rng(seed).integers(0, 256, shape, np.uint8)
+
+
+def all_points(grid):
+    return grid.points(np.arange(np.prod(grid.shape)))
+
+
+def ellipsoid(points, centre, radii):
+    return np.square((points - np.c_[centre]) / np.c_[radii]).sum(axis=0) < 1
+
+
+def ball(radius_mm, spacing=1.5, side=80):
+    """Bytes, with the ball's centre at the origin."""
+    grid = Grid((side,) * 3, np.full(3, spacing), np.full(3, -(side - 1) * spacing / 2))
+    return Volume(as_bytes(255 * ellipsoid(all_points(grid), [0] * 3, [radius_mm] * 3)).reshape(grid.shape), grid)
+
+
+def image_of(voxels, spacing_xyz=(1, 1, 1)):
+    image = sitk.GetImageFromArray(voxels, isVector=False)
+    image.SetSpacing([float(length) for length in spacing_xyz])
+    return image
+
+
+def with_voxels(image, voxels):
+    copy = sitk.GetImageFromArray(voxels)
+    copy.CopyInformation(image)
+    return copy
+
+
+def voxels_of(image):
+    return sitk.GetArrayFromImage(image)
+
+
+def geometry(image):
+    return [*image.GetSize(), *image.GetSpacing(), *image.GetOrigin(), *image.GetDirection()]
+
+
+def dice(first, second):
+    return overlap(voxels_of(first) == 1, voxels_of(second) == 1)
+
+
+def torso(seed):
+    """A CT and its labels: a liver on the right, and on the left a spleen that is just as bright."""
+    random = np.random.default_rng(seed)
+    grid = Grid((48, 64, 80), np.array([4.0, 3.5, 3.5]), np.array([-94.0, -110.0, -138.0]))
+    points = all_points(grid)
+    liver = ellipsoid(points, random.normal([10, -5, -48], 4), random.normal([52, 50, 52], 4))
+    spleen = ellipsoid(points, random.normal([15, 30, 70], 4), [30, 26, 22])
+    hu = np.where(ellipsoid(points, [0, 0, 0], [1e4, 100, 130]), 35.0, -1000.0)
+    hu[ellipsoid(points, [0, 0, 0], [1e4, 86, 116])] = -90
+    hu[ellipsoid(points, [0, 62, 0], [1e4, 16, 16])] = 500
+    hu[liver | spleen] = random.uniform(90, 130)
+    hu += random.normal(0, 10, hu.shape)
+    arrays = hu.astype(np.int16), (liver + 2 * spleen).astype(np.uint8)
+    return tuple(image_of(array.reshape(grid.shape), grid.spacing[::-1]) for array in arrays)
+
+
+def write_cases(folder, names):
+    for seed, name in enumerate(names):
+        (folder / name).mkdir(parents=True)
+        for image, file in zip(torso(seed), ("ct.nii.gz", "labels.nii.gz"), strict=True):
+            sitk.WriteImage(image, folder / name / file)
+    return folder
