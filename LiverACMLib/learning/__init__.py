@@ -1,0 +1,1 @@
+"""Learning: probe features, classifiers, auto-context, augmentation and the model file."""

@@ -1,0 +1,90 @@
+"""Copies of a training case that pass for other patients, other phases and other scanners."""
+
+import numpy as np
+
+from ..scan.resample import resample
+from ..scan.volume import FULL, HALF, Grid, Volume, as_bytes
+from .appearance import Appearance, random_appearance
+from .cases import Case
+from .pathology import resection
+from .warps import random_pose, random_warp
+
+
+class AugmentedScan:
+    """A `Scan` that is drawn from its case each time it is sampled, so it takes next to no memory.
+
+    With `altered` false it is the case itself.
+    """
+
+    def __init__(self, case: Case, random: np.random.Generator, altered: bool = True) -> None:
+        self.patient = case.patient
+        self.axes = case.axes
+        self._case = case
+        low, high = case.organ.grid.bounds
+        pose = random_pose(random) if altered else np.eye(3)
+        bend_mm = random.uniform(2, 10) if altered else 0
+        self._warp = random_warp(random, case.ct.grid, (low + high) / 2, pose, bend_mm)
+        self._organ_bounds = self._warp.bounds_of(low, high) or (low, high)
+        self.grid = case.ct.grid
+        self._appearance: Appearance | None = None
+        self._resection: tuple[Volume, Volume] | None = None
+        self._thickened_mm = 0.0
+        if altered:
+            if random.random() < 0.05:
+                self._resection = resection(random, self.truth(self.grid.with_spacing(3.0)))
+            self.grid = self._field_of_view(random)
+            organ = self.truth(self.grid.with_spacing(3.0))
+            self._appearance = random_appearance(random, self._warp.apply(case.ct, organ.grid), organ)
+            self._thickened_mm = random.uniform(4, 9) if random.random() < 0.15 else 0.0
+        self.slice_mm = max(case.slice_mm, self._thickened_mm)
+
+    def sample(self, grid: Grid) -> Volume:
+        ct = self._warp.apply(self._case.ct, grid)
+        if self._resection:
+            _overlay(ct, *self._resection)
+        if self._appearance:
+            ct = self._appearance.apply(ct)
+        if self._thickened_mm:
+            ct = resample(resample(ct, grid.with_spacing(np.array([self._thickened_mm, *grid.spacing[1:]]))), grid)
+        return ct
+
+    def truth(self, grid: Grid) -> Volume:
+        """The organ's share of each voxel, on the part of `grid` that can hold any."""
+        organ = self._warp.apply(self._case.organ, grid.crop(grid.box_between(*self._organ_bounds)))
+        if self._resection:
+            removed = self._resection[0]
+            _overlay(organ, removed, removed.with_voxels(np.zeros_like(removed.voxels)))
+        return organ
+
+    def _field_of_view(self, random: np.random.Generator) -> Grid:
+        """Mostly the abdomen; else the whole scan, a tight crop, or a slab with part of the organ or none."""
+        whole = self._case.ct.grid
+        low, high = whole.bounds
+        # Leave out the slices at either end that the warp reads from beyond the original.
+        read_from = np.median(self._warp.sources[0].voxels, axis=(1, 2))
+        lattice = self._warp.sources[0].grid
+        heights = lattice.origin[0] + lattice.spacing[0] * np.arange(len(read_from))
+        ends = np.interp([low[0], high[0]], np.maximum.accumulate(read_from), heights)
+        low[0], high[0] = max(low[0], ends[0]), min(high[0], ends[1])
+        organ = self.truth(whole.with_spacing(6.0)).bounds_above(HALF) or self._organ_bounds
+        bottom, top = organ[0][0], organ[1][0]
+        kind = random.choice(["abdomen", "whole", "tight", "upper", "lower"], p=[0.44, 0.24, 0.08, 0.12, 0.12])
+        cut = bottom + random.uniform(-0.1, 1.1) * (top - bottom)
+        if kind == "abdomen":
+            low[0], high[0] = max(low[0], bottom - random.uniform(0, 90)), min(high[0], top + random.uniform(-10, 60))
+        elif kind == "tight":
+            low = np.maximum(low, organ[0] - random.uniform(0, 30, 3))
+            high = np.minimum(high, organ[1] + random.uniform(0, 30, 3))
+        elif kind == "upper":
+            low[0] = max(low[0], min(cut, high[0] - 40))
+        elif kind == "lower":
+            high[0] = min(high[0], max(cut, low[0] + 40))
+        return whole.crop(whole.box_between(low, high))
+
+
+def _overlay(volume: Volume, opacity: Volume, paint: Volume) -> None:
+    box = volume.grid.box_between(*opacity.grid.bounds)
+    share = resample(opacity, volume.grid.crop(box)).voxels * np.float32(1 / FULL)
+    volume.voxels[box] = as_bytes(
+        (1 - share) * volume.voxels[box] + share * resample(paint, volume.grid.crop(box)).voxels
+    )

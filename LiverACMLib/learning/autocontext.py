@@ -1,0 +1,69 @@
+"""Auto-context (Tu and Bai, 2010): a sequence of classifiers, each reading the map that the one before it made."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Protocol
+
+import numpy as np
+
+from ..scan.parallel import each
+from ..scan.volume import FULL, as_bytes
+from .modelfile import Tree
+from .perceptron import Perceptron
+from .probes import FeatureReader, Probes, Sites
+
+# Sites are classified in blocks of a fixed size, which keeps the sums the same for any number of threads.
+_BLOCK = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One classifier of a sequence, with the features it reads and the spacing of the voxels it labels."""
+
+    spacing_mm: float
+    probes: tuple[Probes, ...]
+    classifier: Perceptron
+
+
+class Labelling(Protocol):
+    """One scan's way through a sequence."""
+
+    def ask(self, spacing_mm: float) -> Sites:
+        """The sites that the next step should classify, with the answers so far as context."""
+        ...
+
+    def answer(self, probabilities: np.ndarray) -> None:
+        """Take a step's bytes for the sites last asked about."""
+        ...
+
+
+def run(steps: Sequence[Step], labelling: Labelling) -> None:
+    """Take a scan through a sequence."""
+    for step in steps:
+        labelling.answer(classify(step, labelling.ask(step.spacing_mm)))
+
+
+def classify(step: Step, sites: Sites) -> np.ndarray:
+    """The probability of each site, as bytes."""
+    reader = FeatureReader(step.probes, sites)
+    out = np.empty(sites.points.shape[1], np.uint8)
+
+    def classify_block(start: int) -> None:
+        block = slice(start, start + _BLOCK)
+        out[block] = as_bytes(FULL * step.classifier.predict(reader.read(block)))
+
+    each(classify_block, range(0, len(out), _BLOCK))
+    return out
+
+
+def step_to_tree(step: Step) -> Tree:
+    return {
+        "spacing_mm": step.spacing_mm,
+        "probes": [asdict(group) for group in step.probes],
+        "perceptron": asdict(step.classifier),
+    }
+
+
+def step_from_tree(tree: Tree) -> Step:
+    probes = tuple(Probes(**group) for group in tree["probes"])
+    return Step(tree["spacing_mm"], probes, Perceptron(**tree["perceptron"]))

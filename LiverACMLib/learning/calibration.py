@@ -1,0 +1,38 @@
+"""Predict a result's Dice from signs of trouble that need no reference."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+LEAST_PATIENTS = 10
+GOOD_DICE = 0.95
+_FALSE_ALARMS = 0.07  # the share of good out-of-fold results that the threshold may send to review
+_RIDGE = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """A linear model of log(1 - Dice), and the expected Dice below which a result needs review.
+
+    The threshold is None when there were too few patients for the model to be trusted.
+    """
+
+    weights: np.ndarray
+    intercept: float
+    threshold: float | None
+
+    def expected_dice(self, signs: np.ndarray) -> np.ndarray:
+        return np.asarray(1 - np.exp(np.minimum(signs @ self.weights + self.intercept, 0)))
+
+
+def calibrate(signs: np.ndarray, dice: np.ndarray, patients: int) -> Calibration:
+    """Fit by ridge regression to out-of-fold results: a row of `signs` for each Dice."""
+    errors = np.log(np.maximum(1 - dice, 0.005))
+    mean, spread = signs.mean(axis=0), np.maximum(signs.std(axis=0), 0.05)
+    scaled = (signs - mean) / spread
+    weights = np.linalg.solve(scaled.T @ scaled + _RIDGE * np.eye(len(mean)), scaled.T @ errors) / spread
+    intercept = float(errors.mean() - mean @ weights)
+    good = Calibration(weights, intercept, None).expected_dice(signs[dice > GOOD_DICE])
+    if patients < LEAST_PATIENTS or len(good) < LEAST_PATIENTS:
+        return Calibration(weights, intercept, None)
+    return Calibration(weights, intercept, float(np.clip(np.quantile(good, _FALSE_ALARMS), 0.93, GOOD_DICE)))

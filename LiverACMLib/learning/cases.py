@@ -1,0 +1,98 @@
+"""Read a training folder: FOLDER/<case>/{ct.nii.gz, labels.nii.gz} and, if it is there, case.json."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..scan.checks import check_ct
+from ..scan.filters import blur
+from ..scan.oriented import OrientedScan, require_same_grid
+from ..scan.reading import read_image
+from ..scan.resample import at_spacing, resample
+from ..scan.volume import FULL, HALF, Volume
+
+SPACING_MM = 1.5
+_MARGIN_MM = 15
+
+
+@dataclass(frozen=True)
+class CaseFolder:
+    """Where a case lies and whose it is."""
+
+    path: Path
+    patient: str
+
+    @property
+    def ct(self) -> Path:
+        return self.path / "ct.nii.gz"
+
+    @property
+    def labels(self) -> Path:
+        return self.path / "labels.nii.gz"
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """A labelled scan at SPACING_MM: the CT as bytes, and the organ's share of each voxel in a box around it."""
+
+    patient: str
+    ct: Volume
+    organ: Volume
+    axes: np.ndarray
+    slice_mm: float
+
+
+def find_cases(folder: Path, label: int) -> list[CaseFolder]:
+    """The cases that annotate `label`, by name. One without a case.json is its own patient, and annotates all."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder; give one that holds <case>/ct.nii.gz and <case>/labels.nii.gz.")
+    cases = []
+    for path in sorted(path for path in folder.iterdir() if path.is_dir()):
+        patient, annotated = _describe(path)
+        case = CaseFolder(path, patient)
+        if (label in annotated) if annotated is not None else case.labels.exists():
+            cases.append(case)
+    return cases
+
+
+def _describe(path: Path) -> tuple[str, list[int] | None]:
+    file = path / "case.json"
+    try:
+        description = json.loads(file.read_bytes()) if file.exists() else {}
+    except (OSError, ValueError) as error:
+        raise InputError(f"{file} cannot be read as JSON ({error}); mend or remove it.") from error
+    if not isinstance(description, dict):
+        raise InputError(f'{file} must hold an object, such as {{"patient": "A", "annotated": [1]}}.')
+    patient, annotated = description.get("patient"), description.get("annotated")
+    if not isinstance(patient, str | int | None):
+        raise InputError(f'"patient" in {file} must be a text or a whole number.')
+    if annotated is not None and not (isinstance(annotated, list) and all(type(value) is int for value in annotated)):
+        raise InputError(f'"annotated" in {file} must be a list of label numbers, such as [1].')
+    return ("" if patient is None else str(patient).strip()) or path.name, annotated
+
+
+def load_case(folder: CaseFolder, label: int) -> Case:
+    scan, mask = OrientedScan(read_image(folder.ct)), OrientedScan(read_image(folder.labels) == label)
+    check_ct(scan.volume, str(folder.ct))
+    require_same_grid(scan.layout, mask.layout, f"The CT and the labels in {folder.path}")
+    bounds = mask.volume.bounds_above(1, _MARGIN_MM)
+    if bounds is None:
+        raise InputError(
+            f'{folder.labels} has no voxel of label {label}; relabel it, or leave {label} out of "annotated" in the '
+            "case.json beside it."
+        )
+    whole = scan.sample(scan.grid.with_spacing(SPACING_MM))
+    inside = whole.crop(whole.grid.box_between(*bounds))
+    organ = resample(mask.volume, inside.grid, window=(0, 1))
+    return Case(folder.patient, whole, _with_vessels(organ, inside), scan.axes, float(scan.grid.spacing.max()))
+
+
+def _with_vessels(organ: Volume, ct: Volume) -> Volume:
+    """Add the bright voxels that the organ all but surrounds: some data sets cut the vessels out, others do not."""
+    surround = resample(blur(at_spacing(organ, 3.0), 8), organ.grid)
+    parenchyma = np.percentile(ct.voxels[organ.voxels >= min(HALF, organ.voxels.max())], 35)
+    vessel = (surround.voxels > 0.66 * FULL) & (blur(ct).voxels > parenchyma)
+    return organ.with_voxels(np.where(vessel, np.uint8(FULL), organ.voxels))

@@ -1,0 +1,85 @@
+"""Fit a perceptron by AdamW on the cross-entropy.
+
+Scikit-learn's perceptron is not used because it takes neither fractional labels nor a falling learning rate, and
+needs all samples as floats, where bytes let four times as many fit in memory.
+"""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..scan.parallel import kernel
+from .perceptron import Perceptron
+
+BATCH = 512
+PEAK_RATE = 4e-3
+WEIGHT_DECAY = 0.3
+
+
+def fit(
+    features: np.ndarray, targets: np.ndarray, rows: np.ndarray, hidden: Sequence[int], updates: int, seed: int
+) -> Perceptron:
+    """Learn `targets` (fractions) from `features` (bytes, a row for each sample), using only the given rows."""
+    random = np.random.default_rng(seed)
+    glimpse = features[random.choice(rows, 20_000)].astype(np.float32)
+    mean, scale = glimpse.mean(axis=0), 1 / np.maximum(glimpse.std(axis=0), 8)
+    sizes = [features.shape[1], *hidden, 1]
+    state = np.zeros((4, sum((inputs + 1) * outputs for inputs, outputs in itertools.pairwise(sizes))), np.float32)
+    network, slopes = _laid_over(state[0], sizes), _laid_over(state[1], sizes)
+    for weights in network.weights:
+        weights[...] = random.normal(0, weights.shape[1] ** -0.5, weights.shape)
+
+    order = np.concatenate([random.permutation(rows) for _ in range(updates * BATCH // len(rows) + 1)])
+    inputs = np.empty((BATCH, sizes[0]), np.float32)
+    for update in range(updates):
+        batch = order[update * BATCH : (update + 1) * BATCH]
+        _standardise(features, batch, mean, scale, inputs)
+        backpropagate(network, inputs.T, targets[batch], slopes)
+        progress = (update + 1) / updates
+        _adamw(state, PEAK_RATE * min(20 * progress, 1.01 - progress), WEIGHT_DECAY, update + 1)
+
+    # Fold the standardisation into the first layer, so that the result reads bytes as they are.
+    first = network.weights[0] * scale
+    return Perceptron((first, *network.weights[1:]), (network.biases[0] - first @ mean[:, None], *network.biases[1:]))
+
+
+def backpropagate(network: Perceptron, inputs: np.ndarray, targets: np.ndarray, slopes: Perceptron) -> None:
+    """Write the gradient of the mean cross-entropy into the arrays of `slopes`."""
+    *layers, probabilities = network.activations(inputs)
+    error = (probabilities - targets) / np.float32(len(targets))
+    for depth in reversed(range(len(layers))):
+        np.matmul(error, layers[depth].T, out=slopes.weights[depth])
+        error.sum(axis=1, keepdims=True, out=slopes.biases[depth])
+        if depth:
+            error = np.dot(network.weights[depth].T, error)
+            error *= layers[depth] > 0
+
+
+def _laid_over(flat: np.ndarray, sizes: Sequence[int]) -> Perceptron:
+    """A perceptron whose arrays are views of one vector, so that one kernel call updates them all."""
+    shapes = [shape for inputs, outputs in itertools.pairwise(sizes) for shape in ((outputs, inputs), (outputs, 1))]
+    parts = np.split(flat, np.cumsum([rows * columns for rows, columns in shapes])[:-1])
+    arrays = [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
+    return Perceptron(tuple(arrays[0::2]), tuple(arrays[1::2]))
+
+
+@kernel
+def _standardise(features: np.ndarray, rows: np.ndarray, mean: np.ndarray, scale: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(rows)):
+        row, target = features[rows[i]], out[i]
+        for j in range(len(row)):
+            target[j] = (np.float32(row[j]) - mean[j]) * scale[j]
+
+
+@kernel
+def _adamw(state: np.ndarray, rate: float, decay: float, step: int) -> None:
+    """One update. The rows of `state` are the parameters, their gradient, and its running mean and mean square."""
+    values, slopes, means, squares = state[0], state[1], state[2], state[3]
+    stride = np.float32(rate * np.sqrt(1 - 0.99**step) / (1 - 0.9**step))
+    keep, tiny = np.float32(1 - rate * decay), np.float32(1e-14)
+    for i in range(len(values)):
+        slope = slopes[i] + tiny  # keeps a dead unit's moments from decaying into slow denormal numbers
+        means[i] += np.float32(0.1) * (slope - means[i])
+        squares[i] += np.float32(0.01) * (slope * slope - squares[i])
+        values[i] = keep * values[i] - stride * means[i] / (np.sqrt(squares[i]) + np.float32(1e-8))

@@ -1,0 +1,27 @@
+"""A multi-layer perceptron as plain arrays."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Perceptron:
+    """Rectified hidden layers and one logistic output. Weights are (outputs, inputs), biases (outputs, 1)."""
+
+    weights: tuple[np.ndarray, ...]
+    biases: tuple[np.ndarray, ...]
+
+    def activations(self, inputs: np.ndarray) -> list[np.ndarray]:
+        """Every layer's values for float32 inputs (features, n): the inputs first, probabilities (1, n) last."""
+        layers = [inputs]
+        for weights, biases in zip(self.weights, self.biases, strict=True):
+            values = weights @ layers[-1]
+            values += biases
+            layers.append(np.maximum(values, 0, out=values) if len(layers) < len(self.weights) else values)
+        layers[-1] = 0.5 + 0.5 * np.tanh(0.5 * layers[-1])  # the logistic function, in a form that cannot overflow
+        return layers
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        """Probabilities (n,) for bytes of shape (features, n)."""
+        return self.activations(features.astype(np.float32))[-1][0]

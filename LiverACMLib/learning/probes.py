@@ -1,0 +1,128 @@
+"""Probe features: the bytes that a few maps hold at set offsets from the point being classified."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..scan.interpolate import interpolate
+from ..scan.parallel import kernel
+from ..scan.volume import Volume, as_bytes
+from .maps import Maps
+
+
+@dataclass(frozen=True, eq=False)
+class Probes:
+    """Offsets (n, 3) in mm into one map.
+
+    Plain offsets run to the head, back and left. Steered ones run into the organ, then along its surface, so a
+    classifier learns an edge once and not once for each way that it can face.
+    """
+
+    source: str
+    spacing_mm: float
+    blurs: int
+    offsets: np.ndarray
+    steered: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Sites:
+    """The points of one scan that a classifier is asked about, with all that it may look at."""
+
+    points: np.ndarray  # (3, n), mm
+    maps: Maps
+    frame: np.ndarray  # (3, 3): turns a plain offset into one along the scan's axes
+    outline: Volume | None = None  # a smooth map of the organ, whose gradient steers probes
+    readouts: np.ndarray | None = None  # (m, 4): each row makes one more feature from (z, y, x, 1)
+
+
+class FeatureReader:
+    """Reads the features of any subset of some sites. Making one builds the maps, so threads can share it."""
+
+    def __init__(self, probes: Sequence[Probes], sites: Sites) -> None:
+        self._probes = probes
+        self._sites = sites
+        self._volumes = [sites.maps.get(group.source, group.spacing_mm, group.blurs) for group in probes]
+        self._readouts = np.zeros((0, 4), np.float32) if sites.readouts is None else sites.readouts.astype(np.float32)
+
+    def read(self, chosen: slice | np.ndarray) -> np.ndarray:
+        """Bytes of shape (features, chosen sites)."""
+        points = np.ascontiguousarray(self._sites.points[:, chosen])
+        plain = np.empty((3, 3, points.shape[1]), np.float32)
+        plain[...] = self._sites.frame[..., None]
+        steered = np.empty_like(plain)
+        if self._sites.outline:
+            _steer(interpolate(self._sites.outline, points)[1], steered)
+        row = len(self._readouts)
+        features = np.empty((row + sum(len(group.offsets) for group in self._probes), points.shape[1]), np.uint8)
+        features[:row] = as_bytes(self._readouts[:, :3] @ points + self._readouts[:, 3:])
+        for group, volume in zip(self._probes, self._volumes, strict=True):
+            frames, rows = steered if group.steered else plain, features[row : row + len(group.offsets)]
+            _gather(volume.voxels, volume.grid.origin, group.spacing_mm, points, frames, group.offsets, rows)
+            row += len(rows)
+        return features
+
+
+def shells(random: np.random.Generator, radii_mm: Sequence[float], count: int) -> np.ndarray:
+    """`count` offsets spread evenly over a sphere of each radius, each sphere turned at random; one for radius 0."""
+    height = 1 - (2 * np.arange(count) + 1) / count
+    angle = np.arange(count) * np.pi * (3 - np.sqrt(5))
+    sphere = np.column_stack(
+        [height, np.sqrt(1 - height**2)[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])]
+    )
+    turned = [radius * sphere @ np.linalg.qr(random.normal(size=(3, 3)))[0] for radius in radii_mm]
+    return np.concatenate([shell if shell.any() else shell[:1] for shell in turned], dtype=np.float32)
+
+
+def neighbours(step_mm: float, reach: int) -> np.ndarray:
+    """A voxel and those that touch it: by a face for a `reach` of 1, also by an edge for 2, by a corner for 3."""
+    offsets = np.indices((3, 3, 3)).reshape(3, -1).T - 1
+    return np.ascontiguousarray(offsets[np.abs(offsets).sum(axis=1) <= reach] * step_mm, np.float32)
+
+
+def profiles(depths_mm: Sequence[float], aside_mm: float = 0) -> np.ndarray:
+    """Steered offsets along the surface normal, or along four lines that run `aside_mm` from it."""
+    sides = [(aside_mm, 0), (-aside_mm, 0), (0, aside_mm), (0, -aside_mm)] if aside_mm else [(0, 0)]
+    return np.array([(depth, *side) for side in sides for depth in depths_mm], np.float32)
+
+
+@kernel
+def _steer(gradients: np.ndarray, frames: np.ndarray) -> None:
+    """Frames whose columns are the gradient's direction, the tangent in the axial plane, and the other tangent."""
+    for i in range(gradients.shape[1]):
+        z, y, x = gradients[0, i], gradients[1, i], gradients[2, i] + 1e-4  # a flat map still gets a frame
+        flat = np.sqrt(y * y + x * x) + 1e-12
+        length = np.sqrt(flat * flat + z * z)
+        frames[0, 0, i], frames[1, 0, i], frames[2, 0, i] = z / length, y / length, x / length
+        frames[0, 1, i], frames[1, 1, i], frames[2, 1, i] = 0, -x / flat, y / flat
+        frames[0, 2, i], frames[1, 2, i], frames[2, 2, i] = (
+            flat / length,
+            -z * y / flat / length,
+            -z * x / flat / length,
+        )
+
+
+@kernel
+def _gather(
+    voxels: np.ndarray, origin: np.ndarray, spacing: float, points: np.ndarray, frames: np.ndarray,
+    offsets: np.ndarray, out: np.ndarray,
+) -> None:  # fmt: skip
+    """The nearest voxel to each probe. Addresses are worked out in loops of their own, which vectorise."""
+    flat = voxels.ravel()
+    address = np.empty(points.shape[1], np.uint32)
+    scale = np.float32(1 / spacing)
+    for probe in range(len(offsets)):
+        a, b, c = offsets[probe, 0], offsets[probe, 1], offsets[probe, 2]
+        address.fill(0)
+        for axis in range(3):
+            length = np.uint32(voxels.shape[axis])
+            shift, last = np.float32(0.501 - origin[axis] / spacing), np.float32(length - 1)
+            point, along_a, along_b, along_c = points[axis], frames[axis, 0], frames[axis, 1], frames[axis, 2]
+            for i in range(len(address)):
+                position = (point[i] + a * along_a[i] + b * along_b[i] + c * along_c[i]) * scale + shift
+                position = position if position > 0 else np.float32(0)
+                address[i] = address[i] * length + np.uint32(np.int32(position if position < last else last))
+        target = out[probe]
+        for i in range(len(address)):
+            target[i] = flat[address[i]]

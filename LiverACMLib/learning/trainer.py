@@ -1,0 +1,98 @@
+"""Train an auto-context sequence on context that is always out-of-fold."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import InputError
+from ..scan.interpolate import interpolate
+from ..scan.parallel import each
+from ..scan.volume import FULL, Volume
+from .autocontext import Labelling, Step, classify
+from .fitting import fit
+from .probes import FeatureReader, Probes
+
+
+@dataclass(frozen=True)
+class StepPlan:
+    """A step before it is trained."""
+
+    spacing_mm: float
+    probes: tuple[Probes, ...]
+    hidden: tuple[int, ...]
+    updates: int
+
+
+@dataclass(frozen=True)
+class Example:
+    """A scan on its way through training, and the share of each voxel that is truly organ."""
+
+    patient: str
+    labelling: Labelling
+    truth: Volume
+
+
+def train_sequence(
+    plans: Sequence[StepPlan],
+    examples: Sequence[Example],
+    samples: int,
+    random: np.random.Generator,
+    report: Callable[[str], None],
+) -> tuple[Step, ...]:
+    """Fit each step on about `samples` sites, and leave every labelling as if its patient had never been seen."""
+    steps = []
+    for number, plan in enumerate(plans, 1):
+        report(f"classifier {number} of {len(plans)}")
+        steps.append(_train_step(plan, examples, samples, random))
+    return tuple(steps)
+
+
+def _train_step(plan: StepPlan, examples: Sequence[Example], samples: int, random: np.random.Generator) -> Step:
+    _require_two({example.patient for example in examples})
+    features, targets, owners = _sample(plan, examples, samples // len(examples) + 1, random)
+    # New halves at every step: with fixed ones, each half's classifier learns to undo the other's bias.
+    patients = random.permutation(_require_two({examples[owner].patient for owner in np.unique(owners)}))
+    half = np.isin([example.patient for example in examples], patients[::2])
+    seed = int(random.integers(2**31))
+
+    def fit_on(chosen: np.ndarray) -> Step:
+        updates = plan.updates if chosen.all() else plan.updates // 2
+        classifier = fit(features, targets, np.flatnonzero(chosen[owners]), plan.hidden, updates, seed)
+        return Step(plan.spacing_mm, plan.probes, classifier)
+
+    final, *unaware_of = each(fit_on, [np.ones_like(half), half, ~half])
+
+    def advance(index: int) -> None:
+        labelling = examples[index].labelling
+        sites = labelling.ask(plan.spacing_mm)
+        labelling.answer(classify(unaware_of[int(half[index])], sites))
+        sites.maps.forget()
+
+    each(advance, range(len(examples)))
+    return final
+
+
+def _require_two(patients: set[str]) -> list[str]:
+    if len(patients) < 2:
+        raise InputError("The organ was found in fewer than two patients; check that the labels fit their scans.")
+    return sorted(patients)
+
+
+def _sample(
+    plan: StepPlan, examples: Sequence[Example], per_example: int, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Features (a row for each sample), targets, and the index of the example that each sample is from."""
+    randoms = random.spawn(len(examples))
+
+    def sample(index: int) -> tuple[np.ndarray, np.ndarray]:
+        sites = examples[index].labelling.ask(plan.spacing_mm)
+        count = sites.points.shape[1]
+        chosen = np.sort(randoms[index].choice(count, min(per_example, count), replace=False))
+        features = FeatureReader(plan.probes, sites).read(chosen).T.copy()
+        sites.maps.forget()
+        return features, interpolate(examples[index].truth, sites.points[:, chosen])[0] / FULL
+
+    features, targets = zip(*each(sample, range(len(examples))), strict=True)
+    owners = np.repeat(np.arange(len(examples)), [len(part) for part in targets])
+    return np.concatenate(features), np.concatenate(targets), owners

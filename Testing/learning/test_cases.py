@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+from LiverACMLib import InputError
+from LiverACMLib.learning.cases import find_cases, load_case
+from Testing.phantoms import torso, voxels_of, with_voxels, write_cases
+
+
+@pytest.fixture
+def case(tmp_path):
+    return find_cases(write_cases(tmp_path, ["a"]), 1)[0]
+
+
+def test_patient_and_annotated_are_honoured_and_optional(tmp_path):
+    write_cases(tmp_path, ["a", "b", "c", "d", "e"])
+    (tmp_path / "a/case.json").write_text('{"patient": "P", "annotated": [1, 2]}')
+    (tmp_path / "b/case.json").write_text('{"patient": "P"}', encoding="utf-8-sig")
+    (tmp_path / "c/case.json").write_text('{"patient": "Q", "annotated": [2]}')
+    (tmp_path / "e/labels.nii.gz").unlink()
+    (tmp_path / "notes.txt").touch()
+    assert [(case.path.name, case.patient) for case in find_cases(tmp_path, 1)] == [("a", "P"), ("b", "P"), ("d", "d")]
+
+
+@pytest.mark.parametrize("text", ["{", "[1]", '{"annotated": "1"}', '{"annotated": ["liver"]}', '{"patient": []}'])
+def test_a_bad_description_is_refused_by_name(case, text):
+    (case.path / "case.json").write_text(text)
+    with pytest.raises(InputError, match=r"case\.json"):
+        find_cases(case.path.parent, 1)
+
+
+def test_labels_in_another_axis_order_load_the_same(case):
+    expected = load_case(case, 1).organ.voxels
+    sitk.WriteImage(sitk.DICOMOrient(torso(0)[1], "ASR"), case.labels)
+    assert np.array_equal(load_case(case, 1).organ.voxels, expected)
+
+
+@pytest.mark.parametrize(("spoil", "cause"), [(lambda x: x[:, :, 2:], "differ in size"), (lambda x: x * 0, "no voxel")])
+def test_labels_that_do_not_fit_are_refused(case, spoil, cause):
+    sitk.WriteImage(spoil(torso(0)[1]), case.labels)
+    with pytest.raises(InputError, match=cause):
+        load_case(case, 1)
+
+
+def test_a_vessel_cut_out_of_the_label_is_closed(case):
+    whole = load_case(case, 1).organ.voxels.sum()
+    images = torso(0)
+    ct, labels = map(voxels_of, images)
+    vessel = np.s_[25:27, 29:31, 16:36]
+    assert labels[vessel].all()
+    ct[vessel], labels[vessel] = 190, 0
+    sitk.WriteImage(with_voxels(images[0], ct), case.ct)
+    sitk.WriteImage(with_voxels(images[1], labels), case.labels)
+    assert load_case(case, 1).organ.voxels.sum() / whole == pytest.approx(1, abs=0.001)

@@ -1,0 +1,43 @@
+import copy
+
+import numpy as np
+import pytest
+
+from LiverACMLib.learning.fitting import _adamw, backpropagate, fit
+from LiverACMLib.learning.perceptron import Perceptron
+from Testing.phantoms import noise
+
+
+def test_the_gradient_matches_finite_differences():
+    random = np.random.default_rng(0)
+    shapes = (5, 4), (3, 5), (1, 3)
+    network = Perceptron(
+        tuple(map(random.standard_normal, shapes)), tuple(random.normal(size=(n, 1)) for n, _ in shapes)
+    )
+    inputs, targets, slopes = random.normal(size=(4, 30)), random.random(30), copy.deepcopy(network)
+    backpropagate(network, inputs, targets, slopes)
+
+    def loss():
+        found = network.activations(inputs)[-1][0]
+        return -np.mean(targets * np.log(found) + (1 - targets) * np.log(1 - found))
+
+    for values, slope in zip(network.weights + network.biases, slopes.weights + slopes.biases, strict=True):
+        for index in np.ndindex(values.shape):
+            before = loss()
+            values[index] += 1e-6
+            assert (loss() - before) / 1e-6 == pytest.approx(slope[index], abs=1e-3)
+            values[index] -= 1e-6
+
+
+def test_the_first_update_decays_then_steps_by_the_rate_against_the_slope():
+    state = np.float32([[1, 1], [30, -0.002], [0, 0], [0, 0]])
+    _adamw(state, 0.1, 0.5, 1)
+    assert state[0] == pytest.approx([0.95 - 0.1, 0.95 + 0.1], abs=1e-4)
+
+
+def test_it_learns_exclusive_or_from_the_given_rows_alone():
+    features = noise((12_000, 3))
+    truth = (features[:, 0] > 127) ^ (features[:, 1] > 127)
+    targets = np.where(np.arange(12_000) < 4000, truth, ~truth).astype(np.float32)
+    network = fit(features, targets, np.arange(4000), (32, 16), 800, seed=0)
+    assert np.mean((network.predict(features[4000:].T) > 0.5) == truth[4000:]) > 0.96
