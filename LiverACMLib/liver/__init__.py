@@ -1,0 +1,1 @@
+"""The liver method. `pipeline` lists its stages and `training` fits them."""

@@ -1,0 +1,54 @@
+"""What the stages made of one scan, and the signs in it that the result may be wrong."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..scan.resample import resample
+from ..scan.volume import FULL, HALF, Volume, as_bytes, overlap
+from .field import Field
+from .meanshift import Regions
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """`liver` is the result; the rest is how it came about."""
+
+    liver: Volume
+    field: Field
+    regions: Regions
+    opinions: np.ndarray  # bytes (atlases, regions)
+    fused: Volume
+    outline: Volume
+
+    def doubt(self) -> Volume:
+        """At 3 mm, how far the atlases disagree or the outline's classifier hesitates."""
+        disagreement = self.regions.paint(np.ptp(self.opinions, axis=0), self.fused).voxels
+        return self.fused.with_voxels(as_bytes(0.5 * disagreement + _hesitation(self.outline)))
+
+    def signs(self, slice_mm: float) -> np.ndarray:
+        """Logarithms of quantities that grow with the error; `Calibration` weighs them."""
+        liver = resample(self.liver, self.fused.grid).voxels >= HALF
+        size = max(int(liver.sum()), 1)
+        located = resample(self.field.maps.get("located"), self.fused.grid)
+        disagreement = np.ptp(self.opinions, axis=0) @ np.bincount(self.regions.region_of_voxel) / FULL
+        doubt = self.doubt()
+        return np.log(
+            np.maximum(
+                [
+                    disagreement / size,
+                    *(_hesitation(stage).sum() / FULL / size for stage in (located, self.fused, self.outline)),
+                    _hesitation(self.liver).sum() / max(self.liver.voxels.sum(), 1),
+                    np.count_nonzero(resample(doubt, doubt.grid.with_spacing(9.0)).voxels > 60) * 27 / size + 0.01,
+                    *(1 - overlap(stage.voxels >= HALF, liver) for stage in (located, self.fused, self.outline)),
+                    1 - max(alignment.fit for alignment in self.field.alignments),
+                    1 / size**0.5,
+                    max(slice_mm, 3.0),
+                ],
+                1e-3,
+            )
+        )
+
+
+def _hesitation(probability: Volume) -> np.ndarray:
+    return np.minimum(probability.voxels, FULL - probability.voxels)

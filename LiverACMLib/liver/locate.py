@@ -1,0 +1,35 @@
+"""Find the liver anywhere in a scan, without registration: auto-context at 12 mm, then at 6 mm."""
+
+import numpy as np
+
+from ..learning.band import BandLabelling
+from ..learning.maps import Maps
+from ..scan.components import main_pieces
+from ..scan.filters import roughness
+from ..scan.oriented import Scan
+from ..scan.resample import at_spacing
+from ..scan.volume import FULL, HALF, Grid, Volume, as_bytes
+
+LEAST_LIVER_ML = 15.0
+
+
+def start_locating(scan: Scan) -> BandLabelling:
+    """Begin with every voxel that is not air as a candidate."""
+    ct = scan.sample(scan.grid.with_spacing(3.0))
+    maps = Maps(body=ct, body_texture=at_spacing(roughness(ct), 6.0))
+    tissue = maps.get("body", 12.0)
+    even_odds = tissue.with_voxels(as_bytes((tissue.voxels > 0.15 * FULL) * 32))
+    return BandLabelling(even_odds, maps, _possible, np.linalg.inv(scan.axes))
+
+
+def _possible(maps: Maps, spacing_mm: float) -> np.ndarray:
+    return maps.get("context", spacing_mm, 0 if spacing_mm > 6 else 2).voxels > 5
+
+
+def located_liver(probability: Volume, scan: Grid) -> Volume | None:
+    """The map without the blobs that are not the liver; None if no liver is left."""
+    likely = probability.voxels >= HALF // 2
+    kept = main_pieces(probability.with_voxels(likely), scan)
+    if np.count_nonzero(kept & (probability.voxels >= HALF)) * probability.grid.voxel_ml < LEAST_LIVER_ML:
+        return None
+    return probability.with_voxels(probability.voxels * kept)

@@ -1,0 +1,72 @@
+"""A trained liver model, and how it is stored."""
+
+import functools
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from ..learning.autocontext import Step, step_from_tree, step_to_tree
+from ..learning.calibration import Calibration
+from ..learning.modelfile import Tree, read_model, write_model
+from ..scan.volume import Grid, Volume
+
+BUNDLED = Path(__file__).parents[1] / "models" / "liver.npz"
+
+
+@dataclass(frozen=True, eq=False)
+class AtlasSpace:
+    """An atlas, the sequence trained in its space, and that sequence's out-of-fold Dice."""
+
+    atlas: Volume
+    steps: tuple[Step, ...]
+    accuracy: float
+
+
+@dataclass(frozen=True, eq=False)
+class LiverModel:
+    locate: tuple[Step, ...]
+    spaces: tuple[AtlasSpace, ...]
+    outline: tuple[Step, ...]
+    surface: tuple[Step, ...]
+    calibration: Calibration
+    name: str = "unsaved"  # once loaded: the file's name and the start of its SHA-256
+
+
+_VOXEL_STAGES = "locate", "outline", "surface"
+
+
+def save_model(model: LiverModel, path: Path) -> None:
+    spaces = [
+        {"atlas": asdict(space.atlas), "steps": list(map(step_to_tree, space.steps)), "accuracy": space.accuracy}
+        for space in model.spaces
+    ]
+    stages = {stage: list(map(step_to_tree, getattr(model, stage))) for stage in _VOXEL_STAGES}
+    write_model(path, {"method": "liver", "spaces": spaces, "calibration": asdict(model.calibration), **stages})
+
+
+def load_model(path: Path) -> LiverModel:
+    model, digest = read_model(path, _from_tree)
+    # A user's file name is left out: it may name a patient, and the digest tells models apart.
+    return replace(model, name=f"{'bundled' if path == BUNDLED else 'custom'} liver model {digest[:12]}")
+
+
+@functools.cache
+def bundled_model() -> LiverModel:
+    return load_model(BUNDLED)
+
+
+def _from_tree(tree: Tree) -> LiverModel:
+    if tree["method"] != "liver" or not tree["spaces"]:
+        raise ValueError("not a liver model")
+    spaces = tuple(
+        AtlasSpace(_volume(space["atlas"]), tuple(map(step_from_tree, space["steps"])), float(space["accuracy"]))
+        for space in tree["spaces"]
+    )
+    locate, outline, surface = (tuple(map(step_from_tree, tree[stage])) for stage in _VOXEL_STAGES)
+    return LiverModel(locate, spaces, outline, surface, Calibration(**tree["calibration"]))
+
+
+def _volume(tree: Tree) -> Volume:
+    grid = Grid(tuple(tree["grid"]["shape"]), tree["grid"]["spacing"], tree["grid"]["origin"])
+    return Volume(np.ascontiguousarray(tree["voxels"], np.uint8).reshape(grid.shape), grid)

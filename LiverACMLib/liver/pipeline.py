@@ -1,0 +1,43 @@
+"""The stages that find the liver, in order."""
+
+from collections.abc import Callable
+
+from ..learning.autocontext import run
+from ..scan.oriented import Scan
+from .evidence import Finding
+from .field import open_field
+from .locate import located_liver, start_locating
+from .model import LiverModel
+from .sequences import RegionLabelling, find_regions, fuse
+from .surface import finish_surface, start_outline, start_surface
+
+
+def find_liver(scan: Scan, model: LiverModel, begin: Callable[[str], None]) -> Finding | None:
+    """Segment the liver, calling `begin` with each stage's name; None if the scan has none."""
+    begin("locate")
+    locating = start_locating(scan)
+    run(model.locate, locating)
+    located = located_liver(locating.probability, scan.grid)
+    if located is None:
+        return None
+
+    begin("align")
+    field = open_field(locating.maps, located, [space.atlas for space in model.spaces], scan.axes)
+
+    begin("mean-shift")
+    regions = find_regions(field)
+
+    begin("classify")
+    sequences = [RegionLabelling(field, regions, alignment) for alignment in field.alignments]
+    for space, sequence in zip(model.spaces, sequences, strict=True):
+        run(space.steps, sequence)
+
+    begin("fuse")
+    opinions, fused = fuse(field, regions, sequences, [space.accuracy for space in model.spaces])
+
+    begin("surface")
+    outline = start_outline(field, fused, scan)
+    run(model.outline, outline)
+    surface = start_surface(field, outline.probability, scan)
+    run(model.surface, surface)
+    return Finding(finish_surface(surface.probability, scan.grid), field, regions, opinions, fused, outline.probability)

@@ -1,0 +1,133 @@
+"""Train the liver model: the stages of `pipeline`, each fitted on what the ones before it make of unseen patients."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..errors import InputError
+from ..learning.augmentation import AugmentedScan
+from ..learning.autocontext import Labelling, Step
+from ..learning.band import BandLabelling
+from ..learning.calibration import calibrate
+from ..learning.cases import Case
+from ..learning.trainer import Example, StepPlan, train_sequence
+from ..scan.parallel import each
+from ..scan.resample import resample
+from ..scan.volume import HALF, Volume
+from .atlases import build_atlases
+from .evidence import Finding
+from .field import Field, open_field
+from .locate import located_liver, start_locating
+from .meanshift import Regions
+from .model import AtlasSpace, LiverModel
+from .recipe import Recipe
+from .sequences import RegionLabelling, find_regions, fuse
+from .surface import finish_surface, start_outline, start_surface
+
+
+@dataclass(eq=False)
+class _Copy:
+    """An augmented scan, and what the stages have made of it so far."""
+
+    scan: AugmentedScan
+    truth: Volume
+    band: BandLabelling  # of the voxel-wise stage that it has reached
+    box: Field = field(init=False)
+    regions: Regions = field(init=False)
+    sequences: list[RegionLabelling] = field(init=False)
+    opinions: np.ndarray = field(init=False)
+    fused: Volume = field(init=False)
+    outline: Volume = field(init=False)
+
+
+def train_liver(cases: Sequence[Case], recipe: Recipe, seed: int, report: Callable[[str], None]) -> LiverModel:
+    """The same cases, recipe and seed give the same model, with any number of threads."""
+    patients = len({case.patient for case in cases})
+    if patients < 2:
+        raise InputError(
+            f"Training needs the labelled livers of at least two patients, and found {patients}; add cases."
+        )
+    random = np.random.default_rng(seed)
+
+    def train(stage: str, plans: Sequence[StepPlan], labelling: Callable[[_Copy], Labelling]) -> tuple[Step, ...]:
+        examples = [Example(copy.scan.patient, labelling(copy), copy.truth) for copy in copies]
+        return train_sequence(plans, examples, recipe.samples, random, lambda step: report(f"{stage}: {step}"))
+
+    report("augmenting")
+    copies = _augment(cases, recipe.copies_of(len(cases)), random)
+    locate = train("locate", recipe.locate(random), lambda copy: copy.band)
+
+    report("aligning and over-segmenting")
+    atlases = build_atlases(cases, recipe.atlases)
+    copies = [copy for copy in each(lambda copy: _open(copy, atlases), copies) if copy]
+
+    def train_space(index: int) -> AtlasSpace:
+        steps = train(
+            f"atlas {index + 1} of {len(atlases)}", recipe.sequence(random), lambda copy: copy.sequences[index]
+        )
+        scores = each(lambda copy: _dice(copy.sequences[index].probability, copy.truth), copies)
+        return AtlasSpace(atlases[index], steps, float(np.median(scores)))
+
+    spaces = tuple(train_space(index) for index in range(len(atlases)))
+
+    each(lambda copy: _fuse(copy, [space.accuracy for space in spaces]), copies)
+    outline = train("outline", recipe.outline(random), lambda copy: copy.band)
+
+    copies = copies[: max(recipe.surface_copies, len(cases))]
+    each(_refine, copies)
+    surface = train("surface", recipe.surface(random), lambda copy: copy.band)
+
+    report("calibrating")
+    signs, scores = zip(*each(_judge, copies), strict=True)
+    return LiverModel(locate, spaces, outline, surface, calibrate(np.array(signs), np.array(scores), patients))
+
+
+def _augment(cases: Sequence[Case], count: int, random: np.random.Generator) -> list[_Copy]:
+    """The cases themselves, then altered copies with the same number for each patient."""
+    owners = np.unique([case.patient for case in cases], return_inverse=True)[1]
+    by_patient = [np.flatnonzero(owners == owner) for owner in range(owners.max() + 1)]
+    altered = [random.choice(by_patient[turn % len(by_patient)]) for turn in range(count - len(cases))]
+    sources, randoms = [*range(len(cases)), *altered], random.spawn(count)
+
+    def draw(index: int) -> _Copy:
+        scan = AugmentedScan(cases[sources[index]], randoms[index], altered=index >= len(cases))
+        return _Copy(scan, scan.truth(scan.grid.with_spacing(3.0)), start_locating(scan))
+
+    return each(draw, range(count))
+
+
+def _open(copy: _Copy, atlases: Sequence[Volume]) -> _Copy | None:
+    located = located_liver(copy.band.probability, copy.scan.grid)
+    if located is None:
+        return None
+    copy.box = open_field(copy.band.maps, located, atlases, copy.scan.axes)
+    copy.regions = find_regions(copy.box)
+    copy.sequences = [RegionLabelling(copy.box, copy.regions, alignment) for alignment in copy.box.alignments]
+    copy.box.maps.forget()
+    del copy.band
+    return copy
+
+
+def _fuse(copy: _Copy, accuracies: Sequence[float]) -> None:
+    copy.opinions, copy.fused = fuse(copy.box, copy.regions, copy.sequences, accuracies)
+    copy.band = start_outline(copy.box, copy.fused, copy.scan)
+
+
+def _refine(copy: _Copy) -> None:
+    copy.outline = copy.band.probability
+    copy.band = start_surface(copy.box, copy.outline, copy.scan)
+    copy.truth = copy.scan.truth(copy.scan.grid.with_spacing(copy.band.probability.grid.spacing))
+
+
+def _judge(copy: _Copy) -> tuple[np.ndarray, float]:
+    liver = finish_surface(copy.band.probability, copy.scan.grid)
+    finding = Finding(liver, copy.box, copy.regions, copy.opinions, copy.fused, copy.outline)
+    return finding.signs(copy.scan.slice_mm), _dice(liver, copy.truth)
+
+
+def _dice(found: Volume, truth: Volume) -> float:
+    """The two share a spacing but not a box, and liver outside the found box counts as missed."""
+    mask = found.voxels >= HALF
+    shared = np.count_nonzero(mask & (resample(truth, found.grid).voxels >= HALF))
+    return float(2 * shared / max(mask.sum() + np.sum(truth.voxels >= HALF), 1))

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from LiverACMLib.liver.align import Alignment, align
+from LiverACMLib.liver.atlases import build_atlases
+from LiverACMLib.liver.model import bundled_model
+from LiverACMLib.scan.volume import Grid
+from Testing.phantoms import all_points
+
+SCAN = Grid((60, 60, 70), np.full(3, 6.0), np.zeros(3))
+
+
+def moved_atlas(seed):
+    random = np.random.default_rng(seed)
+    linear = Rotation.from_rotvec(random.normal(0, 6, 3), degrees=True).as_matrix() * random.uniform(0.88, 1.12, 3)
+    known = Alignment(np.column_stack([linear, -linear @ random.normal([200, 170, 170], 10)]), fit=1)
+    atlas = bundled_model().spaces[0].atlas
+    return atlas, known, known.prior(atlas, SCAN)
+
+
+def error_mm(found, known, liver):
+    inside = all_points(liver.grid)[:, liver.voxels.ravel() > 127]
+    return np.linalg.norm(found.to_atlas(inside) - known.to_atlas(inside), axis=0).mean()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_known_affine_map_is_recovered(seed):
+    atlas, known, liver = moved_atlas(seed)
+    found = align(liver, atlas, np.eye(3))
+    assert error_mm(found, known, liver) < 3  # half a voxel
+    assert found.fit > 0.95
+
+
+@pytest.mark.parametrize("slices", [slice(0, 33), slice(34, 60)])
+def test_half_a_liver_is_not_squeezed_to_fit(slices):
+    atlas, known, liver = moved_atlas(0)
+    half = liver.crop((slices, slice(0, 60), slice(0, 70)))
+    assert error_mm(align(half, atlas, np.eye(3)), known, half) < 7
+
+
+@pytest.mark.parametrize(("patients", "atlases"), [(2, 1), (3, 1), (5, 2), (6, 3)])
+def test_no_atlas_is_of_one_patient(phantom_cases, patients, atlases):
+    assert len(build_atlases(phantom_cases[:patients] * 2, most=3)) == atlases
