@@ -1,0 +1,76 @@
+"""The `liveracm` command: its arguments and exit status. The work is in `commands`."""
+
+import argparse
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from . import __version__
+from .errors import InputError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Exit status: 0 done, 2 input refused, 1 anything else."""
+    try:
+        options = vars(_parser().parse_args(arguments))
+        from . import commands  # only now, so that --help and a wrong argument answer at once
+
+        getattr(commands, options.pop("command"))(**options)
+    except (InputError, OSError, MemoryError, KeyboardInterrupt) as error:
+        print("liveracm:", " ".join(str(error).splitlines()) or type(error).__name__, file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    return 0
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see `{self.prog} --help`.")
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def whole_number(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of {least} or more")
+        return int(text)
+
+    return whole_number
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="liveracm", description="Segment the liver in CT. Research software, not a medical device.")
+    parser.add_argument("--version", action="version", version=f"liveracm {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=purpose)
+
+    example = command("example", "segment a public CT and write a picture of the result")
+    example.add_argument("-o", "--output", type=Path, default=Path("liveracm-example.png"), help="default: %(default)s")
+
+    segment = command("segment", "segment one CT")
+    segment.add_argument("ct", metavar="INPUT", type=Path, help="a NIfTI, NRRD or MetaImage file")
+    segment.add_argument("-o", "--output", type=Path, required=True, help="the labels: .nii.gz, .nii, .nrrd or .mha")
+    segment.add_argument(
+        "--model", type=Path, metavar="FILE", help="made by `liveracm train`; default: the bundled one"
+    )
+    segment.add_argument("--summary", type=Path, metavar="FILE.json", help="also write status, volume and reasons")
+    segment.add_argument("--probability", type=Path, metavar="FILE", help="also write the liver's probability")
+
+    train = command("train", "train a model on your own labelled scans")
+    train.add_argument("folder", metavar="FOLDER", type=Path, help="holds <case>/ct.nii.gz and <case>/labels.nii.gz")
+    train.add_argument("-o", "--output", metavar="MODEL", type=Path, required=True, help="the model file to write")
+    train.add_argument("--recipe", choices=["default", "quick"], default="default", help="default: %(default)s")
+    train.add_argument("--seed", type=_at_least(0), default=0, help="default: %(default)s")
+
+    evaluate = command("evaluate", "compare labels with a reference: Dice, and the SLIVER07 measures and score")
+    evaluate.add_argument("found", metavar="FOUND", type=Path)
+    evaluate.add_argument("reference", metavar="REFERENCE", type=Path)
+    evaluate.add_argument("--json", dest="as_json", action="store_true", help="print JSON, not a table")
+
+    for worker in segment, train:
+        worker.add_argument("--organs", choices=["liver"], default="liver")
+        worker.add_argument("--threads", type=_at_least(1), metavar="N", help="default: all cores")
+    for writer in example, segment, train:
+        writer.add_argument("--overwrite", action="store_true", help="replace outputs that exist")
+    return parser

@@ -1,0 +1,111 @@
+"""What each `liveracm` command does. Results go to standard output, progress to standard error.
+
+Each imports what only it needs: start-up is a large part of a command's time, and a scan read before numba is loaded
+peaks lower in memory.
+"""
+
+import json
+import os
+import sys
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+import SimpleITK as sitk
+
+import LiverACMLib
+
+from .labels import LIVER, NAMES
+from .results.files import check_image_name, staged, write_image
+from .scan.reading import read_image
+
+
+def segment(
+    ct: Path,
+    output: Path,
+    organs: str,
+    model: Path | None,
+    summary: Path | None,
+    probability: Path | None,
+    threads: int | None,
+    overwrite: bool,
+) -> None:
+    for path in filter(None, [output, probability]):
+        check_image_name(path)
+    outputs, inputs = list(filter(None, [output, probability, summary])), list(filter(None, [ct, model]))
+    with staged(outputs, overwrite, inputs) as drafts:
+        image = _read_quietly(ct)
+        result = LiverACMLib.segment(image, organs=organs, model=model, threads=threads)
+        del image  # makes room for the probability map
+        write_image(result.labels, drafts[output])
+        if probability:
+            write_image(result.probability, drafts[probability])
+        if summary:
+            drafts[summary].write_text(json.dumps(result.summary(), indent=2) + "\n", encoding="utf-8")
+    print(result.headline(), *result.reasons, sep="\n")
+
+
+def example(output: Path, overwrite: bool) -> None:
+    from .example import example_ct
+    from .results.picture import ORANGE, three_planes
+
+    with staged([output], overwrite) as drafts:
+        ct = _read_quietly(example_ct())
+        result = LiverACMLib.segment(ct)
+        three_planes(ct, [(result.labels, ORANGE)], result.headline()).save(drafts[output], "PNG")
+    print(result.headline(), *result.reasons, f"Picture: {output.resolve()}", sep="\n")
+
+
+def train(
+    folder: Path, output: Path, organs: str, recipe: str, seed: int, threads: int | None, overwrite: bool
+) -> None:
+    from .learning.cases import find_cases, load_case
+    from .liver.model import save_model
+    from .liver.recipe import RECIPES
+    from .liver.training import train_liver
+    from .scan.parallel import each, using_threads
+
+    started = time.monotonic()
+
+    def report(step: str) -> None:
+        minutes, seconds = divmod(int(time.monotonic() - started), 60)
+        print(f"{minutes:3}:{seconds:02}  {step}", file=sys.stderr, flush=True)
+
+    found = find_cases(folder, LIVER)
+    inputs = [path for case in found for path in (case.ct, case.labels)]
+    with staged([output], overwrite, inputs) as drafts, using_threads(threads):
+        report(f"reading {len(found)} scans")
+        cases = each(lambda case: load_case(case, LIVER), found)
+        save_model(train_liver(cases, RECIPES[recipe], seed, report), drafts[output])
+    print(
+        f"Trained a {organs} model on {len(cases)} scans of {len({case.patient for case in cases})} patients: {output}"
+    )
+
+
+def evaluate(found: Path, reference: Path, as_json: bool) -> None:
+    from .results import measures
+
+    rows = {
+        NAMES.get(label, f"label {label}"): asdict(values)
+        for label, values in measures.evaluate(_read_quietly(found), _read_quietly(reference)).items()
+    }
+    if as_json:
+        print(json.dumps(rows, indent=2))
+        return
+    headings = "dice", "voe %", "rvd %", "assd mm", "rmsd mm", "msd mm", "score"
+    print(f"{'label':12}", *(f"{heading:>8}" for heading in headings))
+    for name, row in rows.items():
+        cells = ("-" if value is None else f"{value:.{4 if key == 'dice' else 2}f}" for key, value in row.items())
+        print(f"{name:12}", *(f"{cell:>8}" for cell in cells))
+
+
+def _read_quietly(path: Path) -> sitk.Image:
+    """ITK's readers write their own complaints to standard error, which would bury the one line of a refusal."""
+    kept = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+            return read_image(path)
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)

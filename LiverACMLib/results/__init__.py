@@ -1,0 +1,1 @@
+"""Results: measures, confidence, files and pictures."""

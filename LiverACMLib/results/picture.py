@@ -1,0 +1,51 @@
+"""Pictures of outlines on a CT, in the three planes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import SimpleITK as sitk
+from PIL import Image, ImageDraw, ImageFont
+from scipy import ndimage
+
+from ..scan.oriented import OrientedScan
+from ..scan.resample import resample
+from ..scan.volume import HALF, Volume
+
+Colour = tuple[int, int, int]
+ORANGE, GREEN = (255, 140, 70), (60, 230, 90)
+
+_SIDE = 400  # pixels, of 1 mm each
+_EDGES = ("A", "R"), ("S", "R"), ("S", "A")  # the side of the patient at the top and at the left of each view
+
+
+def three_planes(
+    ct: sitk.Image, masks: Sequence[tuple[sitk.Image, Colour]], caption: str, through: np.ndarray | None = None
+) -> Image.Image:
+    """Axial, coronal and sagittal views as radiologists read them, through a point or the first mask's centre."""
+    scan = OrientedScan(ct)
+    outlined = [(OrientedScan(mask), colour) for mask, colour in masks]
+    through = _centre(outlined[0][0].volume) if through is None else through
+    whole = scan.grid.with_spacing(1.0)
+    middle = np.array([through[0], *np.mean(whole.bounds, axis=0)[1:]])
+    picture = Image.new("RGB", (3 * _SIDE, _SIDE + 30))
+    pen, font = ImageDraw.Draw(picture), ImageFont.load_default(15)
+    for axis, (top, left) in enumerate(_EDGES):
+        low, high = middle - _SIDE / 2 + 1, middle + _SIDE / 2 - 1
+        low[axis], high[axis] = through[axis] - 0.5, through[axis] + 0.5
+        plane = whole.crop(whole.box_between(low, high))
+        pixels = np.repeat(scan.sample(plane).voxels.take(0, axis)[..., None], 3, axis=2)
+        for mask, colour in outlined:
+            inside = resample(mask.volume, plane, window=(0, 1)).voxels.take(0, axis) >= HALF
+            pixels[inside & ~ndimage.binary_erosion(inside)] = colour
+        view = Image.fromarray(pixels[::-1] if axis else pixels)
+        picture.paste(view, (axis * _SIDE + (_SIDE - view.width) // 2, 30 + (_SIDE - view.height) // 2))
+        pen.text((axis * _SIDE + _SIDE // 2, 32), top, "yellow", font)
+        pen.text((axis * _SIDE + 4, 30 + _SIDE // 2), left, "yellow", font)
+    pen.text((8, 6), caption, "white", font)
+    return picture
+
+
+def _centre(mask: Volume) -> np.ndarray:
+    coarse = resample(mask, mask.grid.with_spacing(6.0), window=(0, 1))
+    points = coarse.grid.points(np.arange(coarse.voxels.size))
+    return np.asarray(np.average(points, axis=1, weights=coarse.voxels.ravel() + 1e-9))

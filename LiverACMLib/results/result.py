@@ -1,0 +1,61 @@
+"""What a segmentation returns."""
+
+import functools
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import SimpleITK as sitk
+
+from ..scan.oriented import Layout
+from ..scan.resample import resample
+from ..scan.volume import FULL, Volume
+from .places import Place
+
+Status = Literal["ok", "review", "absent"]
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """The labels of one scan and how far to trust them.
+
+    `status` is "ok", "review" (look closely; `reasons` says where and why) or "absent" (no liver; the mask is empty).
+    `confidence` is the Dice that we expect, and `partial` names the organs that the scan's edge cuts off.
+    """
+
+    labels: sitk.Image = field(repr=False)
+    volumes_ml: dict[str, float]
+    status: Status
+    confidence: float
+    reasons: list[str]
+    partial: list[str]
+    uncertain_places: list[Place]
+    model: str
+    _probability: Volume = field(repr=False)
+    _layout: Layout = field(repr=False)
+
+    @functools.cached_property
+    def probability(self) -> sitk.Image:
+        """The liver's probability as float32 on the input's grid, made on first use; 0.5 is the labels' edge."""
+        part = on_scan_grid(self._probability, self._layout)
+        return self._layout.to_image(part.with_voxels(part.voxels / np.float32(FULL)))
+
+    def summary(self) -> dict[str, Any]:
+        """All but the images, ready for JSON."""
+        names = "status", "volumes_ml", "partial", "confidence", "reasons", "model"
+        places = [asdict(place) for place in self.uncertain_places]
+        return {name: getattr(self, name) for name in names} | {"uncertain_places": places}
+
+    def headline(self) -> str:
+        if self.status == "absent":
+            return "No liver found"
+        volume = f"{self.volumes_ml['liver']:.0f} mL{' (partial)' if 'liver' in self.partial else ''}"
+        return f"Liver {volume}, status {self.status}, expected Dice {self.confidence:.2f}"
+
+
+def on_scan_grid(volume: Volume, layout: Layout, least: int = 1) -> Volume:
+    """Interpolate onto the scan's own voxels, in the box where `volume` reaches `least`."""
+    bounds = volume.bounds_above(least, volume.grid.spacing.max() + layout.grid.spacing.max() / 2)
+    low, high = bounds or (volume.grid.origin, volume.grid.origin)
+    inside = np.maximum(low, volume.grid.bounds[0] - 0.5), np.minimum(high, volume.grid.bounds[1] + 0.5)
+    return resample(volume, layout.grid.crop(layout.grid.box_between(*inside)))

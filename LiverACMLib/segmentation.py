@@ -1,0 +1,96 @@
+"""The one function behind Python, the command line and Slicer."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from .errors import InputError
+from .liver.locate import LEAST_LIVER_ML
+from .liver.model import LiverModel, bundled_model, load_model
+from .liver.pipeline import find_liver
+from .results.extent import cut_sides
+from .results.places import uncertain_places
+from .results.result import Result, on_scan_grid
+from .results.verdict import NO_LIVER, reasons_to_review
+from .scan.checks import check_ct
+from .scan.oriented import Layout, OrientedScan
+from .scan.parallel import using_threads
+from .scan.reading import as_volume, read_image
+from .scan.volume import HALF, Volume
+
+__all__ = ["Result", "segment"]
+
+
+def segment(
+    image: sitk.Image | str | os.PathLike[str],
+    *,
+    organs: str = "liver",
+    model: LiverModel | str | os.PathLike[str] | None = None,
+    threads: int | None = None,
+    progress: Callable[[str], None] = lambda stage: None,
+) -> Result:
+    """Segment the liver, with its tumours and vessels, in a CT.
+
+    Args:
+        image: A 3-D CT in Hounsfield units, in any orientation, or the path of a NIfTI, NRRD or MetaImage file.
+        organs: Only "liver".
+        model: A file made by `liveracm train`; the bundled model by default.
+        threads: All cores by default. The labels are the same for any number.
+        progress: Called with the name of each stage as it begins.
+
+    Raises:
+        InputError: The image, the model or an argument cannot be used. The message says why.
+    """
+    if organs != "liver":
+        raise InputError(f'organs={organs!r} is not available; use "liver".')
+    if threads is not None and threads < 1:
+        raise InputError(f"threads is {threads}; give 1 or more.")
+    if not isinstance(image, sitk.Image | str | os.PathLike):
+        raise InputError(f"The image is a {type(image).__name__}; give a SimpleITK image or a path.")
+    if not isinstance(model, LiverModel):
+        model = bundled_model() if model is None else load_model(Path(model))
+    scan = OrientedScan(as_volume(image) if isinstance(image, sitk.Image) else read_image(image))
+    check_ct(scan.volume)
+    with using_threads(threads):
+        return _segment(scan, model, progress)
+
+
+def _segment(scan: OrientedScan, model: LiverModel, progress: Callable[[str], None]) -> Result:
+    finding = find_liver(scan, model, progress)
+    if finding is None:
+        return _absent(scan.layout, model)
+    progress("labels")
+    part = on_scan_grid(finding.liver, scan.layout, HALF)
+    mask = part.with_voxels((part.voxels >= HALF).view(np.uint8))
+    volume_ml = float(np.count_nonzero(mask.voxels) * scan.grid.voxel_ml * abs(np.linalg.det(scan.axes)))
+    if volume_ml < LEAST_LIVER_ML:
+        return _absent(scan.layout, model)
+    labels = scan.layout.to_image(mask)
+
+    progress("confidence")
+    confidence = float(model.calibration.expected_dice(finding.signs(scan.grid.spacing.max())))
+    places = uncertain_places(finding.doubt(), finding.liver, scan.layout)
+    cut = cut_sides(finding.liver, scan.grid)
+    reasons = reasons_to_review(confidence, model.calibration.threshold, places, cut)
+    return Result(
+        labels=labels,
+        volumes_ml={"liver": round(volume_ml, 1)},
+        status="review" if reasons else "ok",
+        confidence=round(confidence, 3),
+        reasons=reasons,
+        partial=["liver"] if cut else [],
+        uncertain_places=places,
+        model=model.name,
+        _probability=finding.liver,
+        _layout=scan.layout,
+    )
+
+
+def _absent(layout: Layout, model: LiverModel) -> Result:
+    nothing = Volume(np.zeros((1, 1, 1), np.uint8), layout.grid.crop((slice(0, 1),) * 3))
+    return Result(
+        layout.to_image(nothing), {"liver": 0.0}, "absent", 0.0, [NO_LIVER], [], [], model.name, nothing, layout
+    )
