@@ -1,0 +1,82 @@
+cmake_minimum_required(VERSION 3.20.6...3.28)
+project(LiverACM)
+
+set(EXTENSION_HOMEPAGE "") # these three need a public address, which the repository does not have yet
+set(EXTENSION_ICONURL "")
+set(EXTENSION_SCREENSHOTURLS "")
+set(EXTENSION_CONTRIBUTORS "The LiverACM developers")
+set(EXTENSION_DESCRIPTION "Segments the liver in CT, offline and on the CPU. For non-commercial research; not a medical device.")
+set(EXTENSION_DEPENDS "NA")
+
+find_package(Slicer REQUIRED)
+include(${Slicer_USE_FILE})
+
+add_subdirectory(LiverACM)
+
+# The core is installed beside the module, where Slicer's Python finds it.
+slicerMacroBuildScriptedModule(
+  NAME LiverACMLib
+  SCRIPTS
+    LiverACMLib/__init__.py
+    LiverACMLib/__main__.py
+    LiverACMLib/cli.py
+    LiverACMLib/commands.py
+    LiverACMLib/errors.py
+    LiverACMLib/example.py
+    LiverACMLib/labels.py
+    LiverACMLib/learning/__init__.py
+    LiverACMLib/learning/appearance.py
+    LiverACMLib/learning/augmentation.py
+    LiverACMLib/learning/autocontext.py
+    LiverACMLib/learning/band.py
+    LiverACMLib/learning/calibration.py
+    LiverACMLib/learning/cases.py
+    LiverACMLib/learning/fitting.py
+    LiverACMLib/learning/maps.py
+    LiverACMLib/learning/modelfile.py
+    LiverACMLib/learning/pathology.py
+    LiverACMLib/learning/perceptron.py
+    LiverACMLib/learning/probes.py
+    LiverACMLib/learning/trainer.py
+    LiverACMLib/learning/warps.py
+    LiverACMLib/liver/__init__.py
+    LiverACMLib/liver/align.py
+    LiverACMLib/liver/atlases.py
+    LiverACMLib/liver/evidence.py
+    LiverACMLib/liver/field.py
+    LiverACMLib/liver/fusion.py
+    LiverACMLib/liver/locate.py
+    LiverACMLib/liver/meanshift.py
+    LiverACMLib/liver/model.py
+    LiverACMLib/liver/pipeline.py
+    LiverACMLib/liver/recipe.py
+    LiverACMLib/liver/sequences.py
+    LiverACMLib/liver/surface.py
+    LiverACMLib/liver/training.py
+    LiverACMLib/results/__init__.py
+    LiverACMLib/results/extent.py
+    LiverACMLib/results/files.py
+    LiverACMLib/results/measures.py
+    LiverACMLib/results/picture.py
+    LiverACMLib/results/places.py
+    LiverACMLib/results/result.py
+    LiverACMLib/results/verdict.py
+    LiverACMLib/scan/__init__.py
+    LiverACMLib/scan/checks.py
+    LiverACMLib/scan/components.py
+    LiverACMLib/scan/filters.py
+    LiverACMLib/scan/interpolate.py
+    LiverACMLib/scan/oriented.py
+    LiverACMLib/scan/parallel.py
+    LiverACMLib/scan/reading.py
+    LiverACMLib/scan/resample.py
+    LiverACMLib/scan/volume.py
+    LiverACMLib/segmentation.py
+  RESOURCES
+    LiverACMLib/models/LICENSE.txt
+    LiverACMLib/models/README.md
+    LiverACMLib/models/liver.npz
+  )
+
+include(${Slicer_EXTENSION_GENERATE_CONFIG})
+include(${Slicer_EXTENSION_CPACK})

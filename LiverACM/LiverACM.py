@@ -1,0 +1,34 @@
+"""Registers LiverACM with 3D Slicer. This runs at Slicer's start-up, so nothing here may import numba."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+# Installed, the core lies beside this file; in a clone, it lies one folder up.
+if (Path(__file__).resolve().parents[1] / "LiverACMLib").is_dir():
+    sys.path.append(str(Path(__file__).resolve().parents[1]))
+
+from LiverACMSlicer.logic import LiverACMLogic
+from LiverACMSlicer.widget import LiverACMWidget
+from slicer.i18n import tr as _
+from slicer.i18n import translate
+from slicer.ScriptedLoadableModule import ScriptedLoadableModule
+
+__all__ = ["LiverACM", "LiverACMLogic", "LiverACMWidget"]
+
+
+class LiverACM(ScriptedLoadableModule):
+    def __init__(self, parent: Any) -> None:
+        ScriptedLoadableModule.__init__(self, parent)
+        parent.title = _("LiverACM")
+        parent.categories = [translate("qSlicerAbstractCoreModule", "Segmentation")]
+        parent.dependencies = ["Segmentations"]
+        parent.contributors = ["The LiverACM developers"]
+        parent.helpText = _(
+            "Choose a CT and click <b>Segment Liver</b>. The result includes the liver's tumours and vessels, and "
+            "must be reviewed before use. This is research software, not a medical device."
+        )
+        parent.acknowledgementText = _(
+            "The bundled model learned from the LiTS, 3D-IRCADb, BTCV, Medical Segmentation Decathlon and TCIA "
+            "collections, and is for non-commercial research only."
+        )

@@ -1,0 +1,1 @@
+"""The Slicer side of LiverACM: a thin shell around LiverACMLib."""
