@@ -1,0 +1,1 @@
+"""Tools for developers, each run as `python -m Testing.tools.NAME`."""

@@ -1,0 +1,152 @@
+"""Cross-validate the liver model on three fixed patient-wise folds, scoring each scan on its own grid.
+
+Writes OUT/fold<n>.npz, OUT/scans.csv and OUT/worst.png. Run again, it carries on where it stopped.
+"""
+
+import argparse
+import csv
+import functools
+import json
+import sys
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+from PIL import Image
+
+from LiverACMLib import segment
+from LiverACMLib.labels import LIVER
+from LiverACMLib.learning.cases import find_cases, load_case
+from LiverACMLib.liver.model import load_model, save_model
+from LiverACMLib.liver.recipe import RECIPES
+from LiverACMLib.liver.training import train_liver
+from LiverACMLib.results.files import staged
+from LiverACMLib.results.measures import evaluate
+from LiverACMLib.results.picture import GREEN, ORANGE, three_planes
+from LiverACMLib.scan.oriented import OrientedScan
+from LiverACMLib.scan.parallel import each, using_threads
+from LiverACMLib.scan.reading import read_image
+from LiverACMLib.scan.resample import resample
+
+FOLDS = 3
+SCORED = "lits", "btcv"  # labelled by people; other cases are only trained on
+WORST_SHOWN = 6
+
+
+def scored_cases(cases):
+    return [case for case in cases if case.path.name.startswith(SCORED)]
+
+
+def fold_of_patients(cases):
+    """The scored patients, dealt out in order of name. Others belong to no fold."""
+    return {patient: n % FOLDS for n, patient in enumerate(sorted({case.patient for case in scored_cases(cases)}))}
+
+
+def read_case(case):
+    return read_image(case.ct), read_image(case.labels) == LIVER
+
+
+def remembered(path, make):
+    """The JSON value in `path`, made and stored first if it is not there."""
+    if not path.exists():
+        with staged([path], overwrite=False) as drafts:
+            drafts[path].write_text(json.dumps(make()))
+    return json.loads(path.read_text())
+
+
+def train_fold(cases, fold, recipe, seed, path):
+    folds, started = fold_of_patients(cases), time.monotonic()
+
+    def report(step):
+        print(f"fold {fold}  {time.monotonic() - started:4.0f} s  {step}", file=sys.stderr, flush=True)
+
+    with staged([path], overwrite=False) as drafts, using_threads():
+        seen = each(lambda case: load_case(case, LIVER), [case for case in cases if folds.get(case.patient) != fold])
+        save_model(train_liver(seen, recipe, seed, report), drafts[path])
+
+
+def score(case, fold, model):
+    ct, reference = read_case(case)
+    result = segment(ct, model=model)
+    return {
+        "case": case.path.name,
+        "fold": fold,
+        "slice_mm": round(max(ct.GetSpacing()), 3),
+        **asdict(evaluate(result.labels, reference)[LIVER]),
+        "status": result.status,
+        "confidence": result.confidence,
+        "partial": bool(result.partial),
+    }
+
+
+def contact_sheet(rows, cases, out):
+    """The worst scans, each cut through its largest error: the reference in green, ours in orange."""
+    strips = []
+    for row in sorted(rows, key=lambda row: row["dice"])[:WORST_SHOWN]:
+        ct, reference = read_case(next(case for case in cases if case.path.name == row["case"]))
+        found = segment(ct, model=out / f"fold{row['fold']}.npz").labels
+        wrong = OrientedScan(sitk.NotEqual(found, reference))
+        errors = resample(wrong.volume, wrong.grid.with_spacing(18.0), window=(0, 1))
+        worst = errors.grid.points(np.array([errors.voxels.argmax()]))[:, 0]
+        caption = f"{row['case']}   Dice {row['dice']:.3f}   {row['status']}, expected {row['confidence']:.3f}"
+        strips.append(np.asarray(three_planes(ct, [(reference, GREEN), (found, ORANGE)], caption, worst)))
+    return Image.fromarray(np.vstack(strips))
+
+
+def print_table(rows):
+    def column(name, among=rows):
+        return np.array([row[name] for row in among], float)
+
+    names = "dice", "voe", "rvd", "assd", "rmsd", "msd", "score", "confidence"
+    print(f"{'case':10}", *(f"{name:>10}" for name in names), " status")
+    for row in rows:
+        print(f"{row['case']:10}", *(f"{column(name, [row])[0]:10.3f}" for name in names), "", row["status"])
+    for label, average in ("mean", np.mean), ("median", np.median):
+        print(f"{label:10}", *(f"{average(column(name)):10.4f}" for name in names))
+    thin = [row for row in rows if row["slice_mm"] <= 2.5]
+    print(f"{len(rows)} scans; worst Dice {column('dice').min():.3f}")
+    print(f"median volume error {np.median(np.abs(column('rvd'))):.2f} %")
+    if thin:
+        print(f"score on the {len(thin)} scans with slices of 2.5 mm or less: {column('score', thin).mean():.1f}")
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scans", type=Path, help="a training folder")
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--recipe", choices=RECIPES, default="default", help="quick is for trying ideas")
+    parser.add_argument("--folds", type=int, nargs="+", choices=range(FOLDS), default=range(FOLDS))
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args(arguments)
+    cases, out, recipe = find_cases(options.scans, LIVER), options.out, RECIPES[options.recipe]
+    folds = fold_of_patients(cases)
+    if len(folds) < FOLDS:
+        parser.error(f"too few patients whose cases' names start with {' or '.join(SCORED)}")
+    settings = [repr(recipe), options.seed, [case.path.name for case in cases]]
+    if remembered(out / "settings.json", lambda: settings) != settings:
+        parser.error(f"{out} holds a run with other settings or scans; give a new folder")
+
+    rows = []
+    for fold in options.folds:
+        path = out / f"fold{fold}.npz"
+        if not path.exists():
+            train_fold(cases, fold, recipe, options.seed, path)
+        model = load_model(path)
+        rows += [
+            remembered(out / "scores" / f"{case.path.name}.json", functools.partial(score, case, fold, model))
+            for case in scored_cases(cases)
+            if folds[case.patient] == fold
+        ]
+    rows.sort(key=lambda row: row["case"])
+    with (out / "scans.csv").open("w", newline="", encoding="utf-8") as file:
+        table = csv.DictWriter(file, list(rows[0]))
+        table.writeheader()
+        table.writerows(rows)
+    contact_sheet(rows, cases, out).save(out / "worst.png")
+    print_table(rows)
+
+
+if __name__ == "__main__":
+    main()
