@@ -60,7 +60,10 @@ def _parser() -> argparse.ArgumentParser:
     train = command("train", "train a model on your own labelled scans")
     train.add_argument("folder", metavar="FOLDER", type=Path, help="holds <case>/ct.nii.gz and <case>/labels.nii.gz")
     train.add_argument("-o", "--output", metavar="MODEL", type=Path, required=True, help="the model file to write")
-    train.add_argument("--recipe", choices=["default", "quick"], default="default", help="default: %(default)s")
+    train.add_argument(
+        "--recipe", choices=["default", "quick", "paper"], default="default", help="default: %(default)s"
+    )
+    train.add_argument("--atlases", type=_at_least(1), metavar="N", help="at most; default: 3, or 5 for the paper")
     train.add_argument("--seed", type=_at_least(0), default=0, help="default: %(default)s")
 
     evaluate = command("evaluate", "compare labels with a reference: Dice, and the SLIVER07 measures and score")

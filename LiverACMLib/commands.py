@@ -8,7 +8,7 @@ import json
 import os
 import sys
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import SimpleITK as sitk
@@ -57,11 +57,18 @@ def example(output: Path, overwrite: bool) -> None:
 
 
 def train(
-    folder: Path, output: Path, organs: str, recipe: str, seed: int, threads: int | None, overwrite: bool
+    folder: Path,
+    output: Path,
+    organs: str,
+    recipe: str,
+    atlases: int | None,
+    seed: int,
+    threads: int | None,
+    overwrite: bool,
 ) -> None:
     from .learning.cases import find_cases, load_case
     from .liver.model import save_model
-    from .liver.recipe import RECIPES
+    from .liver.recipes import RECIPES
     from .liver.training import train_liver
     from .scan.parallel import each, using_threads
 
@@ -71,12 +78,13 @@ def train(
         minutes, seconds = divmod(int(time.monotonic() - started), 60)
         print(f"{minutes:3}:{seconds:02}  {step}", file=sys.stderr, flush=True)
 
+    settings = replace(RECIPES[recipe], atlases=atlases or RECIPES[recipe].atlases)
     found = find_cases(folder, LIVER)
     inputs = [path for case in found for path in (case.ct, case.labels)]
     with staged([output], overwrite, inputs) as drafts, using_threads(threads):
         report(f"reading {len(found)} scans")
         cases = each(lambda case: load_case(case, LIVER), found)
-        save_model(train_liver(cases, RECIPES[recipe], seed, report), drafts[output])
+        save_model(train_liver(cases, settings, seed, report), drafts[output])
     print(
         f"Trained a {organs} model on {len(cases)} scans of {len({case.patient for case in cases})} patients: {output}"
     )

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,12 @@ import SimpleITK as sitk
 from .errors import InputError
 from .liver.locate import LEAST_LIVER_ML
 from .liver.model import LiverModel, bundled_model, load_model
+from .liver.orientation import likeliest_reversal
 from .liver.pipeline import find_liver
+from .results import verdict
 from .results.extent import cut_sides
 from .results.places import uncertain_places
 from .results.result import Result, on_scan_grid
-from .results.verdict import NO_LIVER, reasons_to_review
 from .scan.checks import check_ct
 from .scan.oriented import Layout, OrientedScan
 from .scan.parallel import using_threads
@@ -22,6 +24,11 @@ from .scan.reading import as_volume, read_image
 from .scan.volume import HALF, Volume
 
 __all__ = ["Result", "segment"]
+
+# A result this sure shows the header's orientation to be right. To overrule the header, a result must be a real
+# liver, and expect no more than this share of the other's error.
+_TRUSTS_HEADER = 0.95
+_OVERRULING_ML, _OVERRULING_DICE, _OVERRULING_ERROR = 150, 0.90, 0.7
 
 
 def segment(
@@ -55,26 +62,44 @@ def segment(
     scan = OrientedScan(as_volume(image) if isinstance(image, sitk.Image) else read_image(image))
     check_ct(scan.volume)
     with using_threads(threads):
-        return _segment(scan, model, progress)
+        result = _segment(scan, model, progress)
+        return result if result.confidence >= _TRUSTS_HEADER else _doubting_header(result, scan, model, progress)
+
+
+def _doubting_header(result: Result, scan: OrientedScan, model: LiverModel, progress: Callable[[str], None]) -> Result:
+    """The result for the scan turned round, if that is clearly the better one."""
+    progress("orientation")
+    reversed_axes = likeliest_reversal(scan, model)
+    if not reversed_axes:
+        return result
+    turned = _segment(OrientedScan(scan.image, reversed_axes), model, progress)
+    least_dice = max(_OVERRULING_DICE, 1 - _OVERRULING_ERROR * (1 - result.confidence))
+    if turned.confidence < least_dice or turned.volumes_ml["liver"] < _OVERRULING_ML:
+        return result
+    return replace(turned, status="review", reasons=verdict.about_orientation(reversed_axes) + turned.reasons)
 
 
 def _segment(scan: OrientedScan, model: LiverModel, progress: Callable[[str], None]) -> Result:
     finding = find_liver(scan, model, progress)
     if finding is None:
-        return _absent(scan.layout, model)
+        return _without_liver(scan.layout, model)
     progress("labels")
     part = on_scan_grid(finding.liver, scan.layout, HALF)
     mask = part.with_voxels((part.voxels >= HALF).view(np.uint8))
     volume_ml = float(np.count_nonzero(mask.voxels) * scan.grid.voxel_ml * abs(np.linalg.det(scan.axes)))
     if volume_ml < LEAST_LIVER_ML:
-        return _absent(scan.layout, model)
+        return _without_liver(scan.layout, model)
     labels = scan.layout.to_image(mask)
 
     progress("confidence")
     confidence = float(model.calibration.expected_dice(finding.signs(scan.grid.spacing.max())))
     places = uncertain_places(finding.doubt(), finding.liver, scan.layout)
     cut = cut_sides(finding.liver, scan.grid)
-    reasons = reasons_to_review(confidence, model.calibration.threshold, places, cut)
+    reasons = [
+        *verdict.about_spacing(scan.grid, np.linalg.norm(finding.field.mean_alignment.frame, axis=1)),
+        *verdict.about_extent(cut),
+        *verdict.about_outline(confidence, model.calibration.threshold, places),
+    ]
     return Result(
         labels=labels,
         volumes_ml={"liver": round(volume_ml, 1)},
@@ -89,8 +114,19 @@ def _segment(scan: OrientedScan, model: LiverModel, progress: Callable[[str], No
     )
 
 
-def _absent(layout: Layout, model: LiverModel) -> Result:
+def _without_liver(layout: Layout, model: LiverModel) -> Result:
+    """Finding nothing means `absent` only if there is no cause to doubt the header or the model."""
     nothing = Volume(np.zeros((1, 1, 1), np.uint8), layout.grid.crop((slice(0, 1),) * 3))
+    doubts = verdict.about_spacing(layout.grid, np.ones(3)) + verdict.about_outline(1, model.calibration.threshold, [])
     return Result(
-        layout.to_image(nothing), {"liver": 0.0}, "absent", 0.0, [NO_LIVER], [], [], model.name, nothing, layout
+        labels=layout.to_image(nothing),
+        volumes_ml={"liver": 0.0},
+        status="review" if doubts else "absent",
+        confidence=0.0,
+        reasons=[verdict.NO_LIVER, *doubts],
+        partial=[],
+        uncertain_places=[],
+        model=model.name,
+        _probability=nothing,
+        _layout=layout,
     )

@@ -10,7 +10,7 @@ from PIL import Image
 from LiverACMLib import InputError
 from LiverACMLib.cli import main
 from LiverACMLib.example import example_ct
-from LiverACMLib.liver.recipe import RECIPES
+from LiverACMLib.liver.recipes import RECIPES
 from LiverACMLib.results.picture import ORANGE
 from Testing.phantoms import TINY, dice, geometry, torso, voxels_of
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..scan.filters import blur, recode
 from ..scan.oriented import BYTES_PER_HU, hu_to_byte
-from ..scan.resample import at_spacing, resample
+from ..scan.resample import resample
 from ..scan.volume import FULL, HALF, Volume, as_bytes
-from .pathology import ascites, clouds, lesions
+from .pathology import ascites, clutter, lesions
 
 _UNENHANCED_HU = 45  # soft tissue reads about this without contrast; a change of phase scales what lies above
 _FAT = hu_to_byte(-90)
@@ -54,11 +54,8 @@ def random_appearance(random: np.random.Generator, ct: Volume, organ: Volume) ->
     within = np.full(organ.grid.shape, change, np.float32)
     if inside.any() and random.random() < 0.45:
         within = lesions(random, organ, level, change)
-    # The neighbours brighten and darken in patches, so that now and then each looks just like the organ.
-    halo = resample(blur(at_spacing(organ, 6.0), 10), organ.grid).voxels
-    around = clouds(random, organ, 45) * np.minimum(halo / 40, 1) * random.exponential(8)
     share = np.clip(blur(organ).voxels * (1.6 / FULL) - 0.1, 0, 1)
-    shift = organ.with_voxels(as_bytes(HALF + share * within + (1 - share) * around))
+    shift = organ.with_voxels(as_bytes(HALF + share * within + (1 - share) * clutter(random, organ)))
     fluid = ascites(random, organ) if random.random() < 0.12 else None
     clipped = random.random() < 0.25
     window = (hu_to_byte(random.uniform(-125, -45)), hu_to_byte(random.uniform(160, 240))) if clipped else (0, FULL)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..scan.resample import resample
+from ..scan.resample import at_spacing, resample
 from ..scan.volume import FULL, HALF, Grid, Volume, as_bytes
 from .appearance import Appearance, random_appearance
 from .cases import Case
 from .pathology import resection
-from .warps import random_pose, random_warp
+from .warps import Warp, pulled, random_pose, random_warp
 
 
 class AugmentedScan:
@@ -24,6 +24,8 @@ class AugmentedScan:
         pose = random_pose(random) if altered else np.eye(3)
         bend_mm = random.uniform(2, 10) if altered else 0
         self._warp = random_warp(random, case.ct.grid, (low + high) / 2, pose, bend_mm)
+        if altered and random.random() < 0.35:
+            self._warp = _with_long_lobe(random, self._warp, case.organ)
         self._organ_bounds = self._warp.bounds_of(low, high) or (low, high)
         self.grid = case.ct.grid
         self._appearance: Appearance | None = None
@@ -80,6 +82,15 @@ class AugmentedScan:
         elif kind == "lower":
             high[0] = min(high[0], max(cut, low[0] + 40))
         return whole.crop(whole.box_between(low, high))
+
+
+def _with_long_lobe(random: np.random.Generator, warp: Warp, organ: Volume) -> Warp:
+    """Draw out the left tip towards the spleen, or the lower tip towards the pelvis: few real cases are so shaped."""
+    outwards, towards = ([0, 0, 1], [0, 0.7, 0.7]) if random.random() < 0.75 else ([-1, 0, 0], [-1, 0, 0])
+    coarse = at_spacing(organ, 6.0)
+    points = coarse.grid.points(np.flatnonzero(coarse.voxels >= min(HALF, coarse.voxels.max())))
+    pull = (towards + random.normal(0, 0.2, 3)) * random.uniform(20, 50)
+    return pulled(warp, points[:, np.argmax(outwards @ points)], pull, reach_mm=45)
 
 
 def _overlay(volume: Volume, opacity: Volume, paint: Volume) -> None:

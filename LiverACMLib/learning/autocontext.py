@@ -8,12 +8,15 @@ import numpy as np
 
 from ..scan.parallel import each
 from ..scan.volume import FULL, as_bytes
+from .boosting import Stumps
 from .modelfile import Tree
 from .perceptron import Perceptron
 from .probes import FeatureReader, Probes, Sites
 
 # Sites are classified in blocks of a fixed size, which keeps the sums the same for any number of threads.
 _BLOCK = 2048
+
+Classifier = Perceptron | Stumps
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +25,8 @@ class Step:
 
     spacing_mm: float
     probes: tuple[Probes, ...]
-    classifier: Perceptron
+    readouts: int  # how many of the sites' readouts it reads
+    classifier: Classifier
 
 
 class Labelling(Protocol):
@@ -45,7 +49,7 @@ def run(steps: Sequence[Step], labelling: Labelling) -> None:
 
 def classify(step: Step, sites: Sites) -> np.ndarray:
     """The probability of each site, as bytes."""
-    reader = FeatureReader(step.probes, sites)
+    reader = FeatureReader(step.probes, sites, step.readouts)
     out = np.empty(sites.points.shape[1], np.uint8)
 
     def classify_block(start: int) -> None:
@@ -60,10 +64,12 @@ def step_to_tree(step: Step) -> Tree:
     return {
         "spacing_mm": step.spacing_mm,
         "probes": [asdict(group) for group in step.probes],
-        "perceptron": asdict(step.classifier),
+        "readouts": step.readouts,
+        "stumps" if isinstance(step.classifier, Stumps) else "perceptron": asdict(step.classifier),
     }
 
 
 def step_from_tree(tree: Tree) -> Step:
     probes = tuple(Probes(**group) for group in tree["probes"])
-    return Step(tree["spacing_mm"], probes, Perceptron(**tree["perceptron"]))
+    classifier = Stumps(**tree["stumps"]) if "stumps" in tree else Perceptron(**tree["perceptron"])
+    return Step(tree["spacing_mm"], probes, tree["readouts"], classifier)

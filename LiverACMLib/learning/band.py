@@ -8,7 +8,7 @@ from ..scan.filters import spread
 from ..scan.resample import at_spacing
 from ..scan.volume import FULL, Volume
 from .maps import Maps
-from .probes import Sites
+from .probes import NO_READOUTS, Sites
 
 # A value is carried about 30 mm along even tissue at 3 mm, and hardly at all across a step of 25 HU.
 _CARRY = 0.9 * np.exp(-((np.arange(FULL + 1) / 14) ** 2))
@@ -28,7 +28,7 @@ class BandLabelling:
         maps: Maps,
         doubtful: Callable[[Maps, float], np.ndarray],
         frame: np.ndarray,
-        readouts: np.ndarray | None = None,
+        readouts: np.ndarray = NO_READOUTS,
     ) -> None:
         self.probability = probability
         self.maps = maps

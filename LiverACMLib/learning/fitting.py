@@ -6,6 +6,7 @@ needs all samples as floats, where bytes let four times as many fit in memory.
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,34 +15,45 @@ from .perceptron import Perceptron
 
 BATCH = 512
 PEAK_RATE = 4e-3
-WEIGHT_DECAY = 0.3
+# With a few dozen patients, a network that is held back does better on new ones than one that is wider or trained longer.
+WEIGHT_DECAY = 0.5
+DROPOUT = 0.1
 
 
-def fit(
-    features: np.ndarray, targets: np.ndarray, rows: np.ndarray, hidden: Sequence[int], updates: int, seed: int
-) -> Perceptron:
-    """Learn `targets` (fractions) from `features` (bytes, a row for each sample), using only the given rows."""
-    random = np.random.default_rng(seed)
-    glimpse = features[random.choice(rows, 20_000)].astype(np.float32)
-    mean, scale = glimpse.mean(axis=0), 1 / np.maximum(glimpse.std(axis=0), 8)
-    sizes = [features.shape[1], *hidden, 1]
-    state = np.zeros((4, sum((inputs + 1) * outputs for inputs, outputs in itertools.pairwise(sizes))), np.float32)
-    network, slopes = _laid_over(state[0], sizes), _laid_over(state[1], sizes)
-    for weights in network.weights:
-        weights[...] = random.normal(0, weights.shape[1] ** -0.5, weights.shape)
+@dataclass(frozen=True)
+class AdamW:
+    """A `Learner` of perceptrons. `updates` is the number of batches for all rows; fewer rows get fewer."""
 
-    order = np.concatenate([random.permutation(rows) for _ in range(updates * BATCH // len(rows) + 1)])
-    inputs = np.empty((BATCH, sizes[0]), np.float32)
-    for update in range(updates):
-        batch = order[update * BATCH : (update + 1) * BATCH]
-        _standardise(features, batch, mean, scale, inputs)
-        backpropagate(network, inputs.T, targets[batch], slopes)
-        progress = (update + 1) / updates
-        _adamw(state, PEAK_RATE * min(20 * progress, 1.01 - progress), WEIGHT_DECAY, update + 1)
+    hidden: tuple[int, ...]
+    updates: int
 
-    # Fold the standardisation into the first layer, so that the result reads bytes as they are.
-    first = network.weights[0] * scale
-    return Perceptron((first, *network.weights[1:]), (network.biases[0] - first @ mean[:, None], *network.biases[1:]))
+    def fit(self, features: np.ndarray, targets: np.ndarray, rows: np.ndarray, seed: int) -> Perceptron:
+        random = np.random.default_rng(seed)
+        glimpse = features[random.choice(rows, 20_000)].astype(np.float32)
+        mean, scale = glimpse.mean(axis=0), 1 / np.maximum(glimpse.std(axis=0), 8)
+        sizes = [features.shape[1], *self.hidden, 1]
+        state = np.zeros((4, sum((inputs + 1) * outputs for inputs, outputs in itertools.pairwise(sizes))), np.float32)
+        network, slopes = _laid_over(state[0], sizes), _laid_over(state[1], sizes)
+        for weights in network.weights:
+            weights[...] = random.normal(0, weights.shape[1] ** -0.5, weights.shape)
+
+        updates = max(1, self.updates * len(rows) // len(features))
+        order = np.concatenate([random.permutation(rows) for _ in range(updates * BATCH // len(rows) + 1)])
+        inputs = np.empty((BATCH, sizes[0]), np.float32)
+        kept = ((random.random((BATCH + 997, sizes[0])) >= DROPOUT) / (1 - DROPOUT)).astype(np.float32)
+        for update in range(updates):
+            batch = order[update * BATCH : (update + 1) * BATCH]
+            _standardise(features, batch, mean, scale, inputs)
+            inputs *= kept[update % 997 :][:BATCH]
+            backpropagate(network, inputs.T, targets[batch], slopes)
+            progress = (update + 1) / updates
+            _adamw(state, PEAK_RATE * min(20 * progress, 1.01 - progress), WEIGHT_DECAY, update + 1)
+
+        # Fold the standardisation into the first layer, so that the result reads bytes as they are.
+        first = network.weights[0] * scale
+        return Perceptron(
+            (first, *network.weights[1:]), (network.biases[0] - first @ mean[:, None], *network.biases[1:])
+        )
 
 
 def backpropagate(network: Perceptron, inputs: np.ndarray, targets: np.ndarray, slopes: Perceptron) -> None:

@@ -18,7 +18,9 @@ def lesions(random: np.random.Generator, organ: Volume, level: float, background
     many, bright = random.random() < 0.3, random.random() < 0.14
     count = random.integers(6, 25) if many else random.integers(1, 4)
     for centre in organ.grid.points(random.choice(np.flatnonzero(organ.voxels >= HALF), count)).T:
-        radii = (random.uniform(5, 22) if many else random.uniform(12, 65)) * np.exp(random.normal(0, 0.15, 3))
+        radii = (random.uniform(5, 22) if many else random.uniform(12, 35 if bright else 65)) * np.exp(
+            random.normal(0, 0.15, 3)
+        )
         box = organ.grid.box_between(centre - 1.5 * radii, centre + 1.5 * radii)
         middle = (centre - organ.grid.origin) / organ.grid.spacing
         scales = organ.grid.spacing / radii
@@ -31,6 +33,18 @@ def lesions(random: np.random.Generator, organ: Volume, level: float, background
         mass = background + contrast * (1 + random.uniform(0, 0.35) * mottle[box])
         shift[box] += np.clip(depth_mm / random.uniform(2, 10), 0, 1) * (mass - shift[box])
     return shift
+
+
+def clutter(random: np.random.Generator, organ: Volume) -> np.ndarray:
+    """Bytes to add around the organ. Its neighbours brighten and darken, so that now and then each looks just like it.
+
+    Some also fill with contrast or fluid, or else any odd mass that touches the organ would pass for a lesion.
+    """
+    shift = clouds(random, organ, 45) * random.exponential(8)
+    if random.random() < 0.3:
+        filling = random.uniform(50, 127) if random.random() < 0.65 else random.uniform(-50, -20)
+        shift += filling * np.clip(3 * (clouds(random, organ, random.uniform(25, 55)) - 0.7), 0, 1)
+    return shift * np.minimum(resample(blur(at_spacing(organ, 6.0), 14), organ.grid).voxels / 12, 1)
 
 
 def ascites(random: np.random.Generator, organ: Volume) -> Volume:

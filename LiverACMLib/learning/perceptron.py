@@ -19,9 +19,13 @@ class Perceptron:
             values = weights @ layers[-1]
             values += biases
             layers.append(np.maximum(values, 0, out=values) if len(layers) < len(self.weights) else values)
-        layers[-1] = 0.5 + 0.5 * np.tanh(0.5 * layers[-1])  # the logistic function, in a form that cannot overflow
+        layers[-1] = logistic(layers[-1])
         return layers
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         """Probabilities (n,) for bytes of shape (features, n)."""
         return self.activations(features.astype(np.float32))[-1][0]
+
+
+def logistic(log_odds: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(0.5 * log_odds)  # a form that cannot overflow

@@ -1,14 +1,17 @@
 """Probe features: the bytes that a few maps hold at set offsets from the point being classified."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..scan.filters import box_mean
 from ..scan.interpolate import interpolate
 from ..scan.parallel import kernel
-from ..scan.volume import Volume, as_bytes
+from ..scan.volume import FULL, HALF, Volume, as_bytes
 from .maps import Maps
+
+NO_READOUTS = np.zeros((0, 4))
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,8 @@ class Probes:
     blurs: int
     offsets: np.ndarray
     steered: bool = False
+    box: tuple[int, ...] = (1, 1, 1)  # each probe reads the mean of so many voxels
+    less: np.ndarray | None = None  # for Haar features: offsets whose bytes are subtracted, about HALF
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,25 +39,26 @@ class Sites:
     maps: Maps
     frame: np.ndarray  # (3, 3): turns a plain offset into one along the scan's axes
     outline: Volume | None = None  # a smooth map of the organ, whose gradient steers probes
-    readouts: np.ndarray | None = None  # (m, 4): each row makes one more feature from (z, y, x, 1)
+    readouts: np.ndarray = field(default_factory=lambda: NO_READOUTS)  # each row makes a feature from (z, y, x, 1)
 
 
 class FeatureReader:
     """Reads the features of any subset of some sites. Making one builds the maps, so threads can share it."""
 
-    def __init__(self, probes: Sequence[Probes], sites: Sites) -> None:
+    def __init__(self, probes: Sequence[Probes], sites: Sites, readouts: int = 0) -> None:
         self._probes = probes
         self._sites = sites
-        self._volumes = [sites.maps.get(group.source, group.spacing_mm, group.blurs) for group in probes]
-        self._readouts = np.zeros((0, 4), np.float32) if sites.readouts is None else sites.readouts.astype(np.float32)
+        self._readouts = sites.readouts[:readouts].astype(np.float32)
+        self._volumes = [
+            box_mean(sites.maps.get(group.source, group.spacing_mm, group.blurs), group.box) for group in probes
+        ]
 
     def read(self, chosen: slice | np.ndarray) -> np.ndarray:
         """Bytes of shape (features, chosen sites)."""
         points = np.ascontiguousarray(self._sites.points[:, chosen])
-        plain = np.empty((3, 3, points.shape[1]), np.float32)
+        plain, steered = np.empty((2, 3, 3, points.shape[1]), np.float32)
         plain[...] = self._sites.frame[..., None]
-        steered = np.empty_like(plain)
-        if self._sites.outline:
+        if self._sites.outline and any(group.steered for group in self._probes):
             _steer(interpolate(self._sites.outline, points)[1], steered)
         row = len(self._readouts)
         features = np.empty((row + sum(len(group.offsets) for group in self._probes), points.shape[1]), np.uint8)
@@ -60,6 +66,10 @@ class FeatureReader:
         for group, volume in zip(self._probes, self._volumes, strict=True):
             frames, rows = steered if group.steered else plain, features[row : row + len(group.offsets)]
             _gather(volume.voxels, volume.grid.origin, group.spacing_mm, points, frames, group.offsets, rows)
+            if group.less is not None:
+                others = np.empty_like(rows)
+                _gather(volume.voxels, volume.grid.origin, group.spacing_mm, points, frames, group.less, others)
+                rows[...] = (rows.astype(np.int16) - others + HALF).clip(0, FULL)
             row += len(rows)
         return features
 

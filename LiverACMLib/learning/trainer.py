@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -9,9 +10,14 @@ from ..errors import InputError
 from ..scan.interpolate import interpolate
 from ..scan.parallel import each
 from ..scan.volume import FULL, Volume
-from .autocontext import Labelling, Step, classify
-from .fitting import fit
+from .autocontext import Classifier, Labelling, Step, classify
 from .probes import FeatureReader, Probes
+
+
+class Learner(Protocol):
+    def fit(self, features: np.ndarray, targets: np.ndarray, rows: np.ndarray, seed: int) -> Classifier:
+        """Learn `targets` (fractions) from `features` (bytes, a row for each sample), using only the given rows."""
+        ...
 
 
 @dataclass(frozen=True)
@@ -20,8 +26,8 @@ class StepPlan:
 
     spacing_mm: float
     probes: tuple[Probes, ...]
-    hidden: tuple[int, ...]
-    updates: int
+    learner: Learner
+    readouts: int = 0
 
 
 @dataclass(frozen=True)
@@ -57,9 +63,8 @@ def _train_step(plan: StepPlan, examples: Sequence[Example], samples: int, rando
     seed = int(random.integers(2**31))
 
     def fit_on(chosen: np.ndarray) -> Step:
-        updates = plan.updates if chosen.all() else plan.updates // 2
-        classifier = fit(features, targets, np.flatnonzero(chosen[owners]), plan.hidden, updates, seed)
-        return Step(plan.spacing_mm, plan.probes, classifier)
+        classifier = plan.learner.fit(features, targets, np.flatnonzero(chosen[owners]), seed)
+        return Step(plan.spacing_mm, plan.probes, plan.readouts, classifier)
 
     final, *unaware_of = each(fit_on, [np.ones_like(half), half, ~half])
 
@@ -89,7 +94,7 @@ def _sample(
         sites = examples[index].labelling.ask(plan.spacing_mm)
         count = sites.points.shape[1]
         chosen = np.sort(randoms[index].choice(count, min(per_example, count), replace=False))
-        features = FeatureReader(plan.probes, sites).read(chosen).T.copy()
+        features = FeatureReader(plan.probes, sites, plan.readouts).read(chosen).T.copy()
         sites.maps.forget()
         return features, interpolate(examples[index].truth, sites.points[:, chosen])[0] / FULL
 

@@ -47,6 +47,14 @@ def random_warp(random: np.random.Generator, grid: Grid, pivot: np.ndarray, line
     return Warp(tuple(Volume(source.astype(np.float32), lattice) for source in sources))
 
 
+def pulled(warp: Warp, start: np.ndarray, pull: np.ndarray, reach_mm: float) -> Warp:
+    """The same warp, after the tissue at `start` has been dragged by `pull` (at most 1.5 times the reach)."""
+    sources = np.array([source.voxels for source in warp.sources])
+    offsets = sources - (start + pull)[:, None, None, None]
+    sources -= pull[:, None, None, None] * np.exp(-np.square(offsets).sum(axis=0) / (2 * reach_mm**2))
+    return Warp(tuple(warp.sources[0].with_voxels(source) for source in sources))
+
+
 def random_pose(random: np.random.Generator) -> np.ndarray:
     """A turn, a stretch and a change of size. One in ten shrinks the patient to a child."""
     size = random.uniform(0.6, 0.85) if random.random() < 0.1 else np.exp(random.normal(0, 0.07))

@@ -1,4 +1,4 @@
-"""Fit an atlas to the located liver with an affine map."""
+"""Fit an atlas to a scan with an affine map: by the located liver's shape, or as in the paper by intensity."""
 
 from dataclasses import dataclass
 
@@ -6,8 +6,9 @@ import numpy as np
 
 from ..scan.filters import blur
 from ..scan.interpolate import interpolate
+from ..scan.registration import register
 from ..scan.resample import at_spacing
-from ..scan.volume import FULL, Grid, Volume
+from ..scan.volume import FULL, Grid, Volume, as_bytes
 
 # All atlases share this space: superior, posterior and left of the liver's centre, in mm.
 ATLAS_GRID = Grid((52, 48, 60), np.full(3, 6.0), np.array([-171.0, -141.0, -141.0]))
@@ -18,8 +19,16 @@ _ITERATIONS = 20
 
 
 @dataclass(frozen=True, eq=False)
+class Atlas:
+    """The mean liver of a group of patients and, where alignment is by intensity, their mean CT."""
+
+    liver: Volume
+    ct: Volume | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Alignment:
-    """`matrix` (3, 4) takes (z, y, x, 1) in the scan to the atlas. `fit` is the two maps' soft Dice, 0 to 1."""
+    """`matrix` (3, 4) takes (z, y, x, 1) in the scan to the atlas. `fit` is how well they agree, 0 to 1."""
 
     matrix: np.ndarray
     fit: float
@@ -27,9 +36,6 @@ class Alignment:
     def to_atlas(self, points: np.ndarray) -> np.ndarray:
         matrix = self.matrix.astype(np.float32)
         return matrix[:, :3] @ points + matrix[:, 3:]
-
-    def to_scan(self, points: np.ndarray) -> np.ndarray:
-        return np.asarray(self.frame @ (points - self.matrix[:, 3:]))
 
     @property
     def frame(self) -> np.ndarray:
@@ -39,7 +45,16 @@ class Alignment:
     def prior(self, atlas: Volume, grid: Grid) -> Volume:
         """The atlas on a grid of the scan."""
         values, _ = interpolate(atlas, self.to_atlas(grid.points(np.arange(np.prod(grid.shape)))))
-        return Volume((values + 0.5).astype(np.uint8).reshape(grid.shape), grid)
+        return Volume(as_bytes(values).reshape(grid.shape), grid)
+
+    def into_atlas(self, volume: Volume) -> Volume:
+        inverse = Alignment(np.column_stack([self.frame, -self.frame @ self.matrix[:, 3]]), self.fit)
+        return inverse.prior(volume, ATLAS_GRID)
+
+
+def align_intensities(ct: Volume, atlas_ct: Volume, axes: np.ndarray) -> Alignment:
+    to_scan, correlation = register(atlas_ct, ct, np.linalg.inv(axes))
+    return Alignment(np.linalg.inv(to_scan)[:3], correlation)
 
 
 def align(liver: Volume, atlas: Volume, axes: np.ndarray) -> Alignment:

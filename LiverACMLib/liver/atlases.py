@@ -1,31 +1,47 @@
-"""Make the atlases: each the mean of a group of similar livers, never one patient's."""
+"""Make the atlases. Each is a mean over several patients, never one patient's image."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from ..learning.cases import Case
-from ..scan.interpolate import interpolate
 from ..scan.parallel import each
 from ..scan.resample import at_spacing
 from ..scan.volume import Volume, as_bytes
-from .align import ATLAS_GRID, Alignment, align
+from .align import ATLAS_GRID, Alignment, Atlas, align, align_intensities
 
 
-def build_atlases(cases: Sequence[Case], most: int) -> list[Volume]:
+def shape_atlases(cases: Sequence[Case], most: int) -> list[Atlas]:
     """Align all livers to their mean, order the patients along the main way that they differ, and split them evenly.
 
     There are fewer than `most` atlases if that is what it takes to give each at least two patients.
     """
-    mean = _mean(each(lambda case: _in_atlas(case, _centred(case)), cases))
-    for _ in range(2):
-        shapes = np.array(each(lambda case: _in_atlas(case, align(case.organ, mean, case.axes)), cases))  # noqa: B023
-        mean = _mean(shapes)
+
+    def aligned_to(mean: Volume) -> np.ndarray:
+        return np.array(each(lambda case: _liver(case, align(case.organ, mean, case.axes)), cases))
+
+    shapes = aligned_to(_mean(aligned_to(_mean(each(lambda case: _liver(case, _centred(case)), cases)))))
     owners = np.array([case.patient for case in cases])
     patients = np.array([shapes[owners == patient].mean(axis=0) for patient in dict.fromkeys(owners)])
-    main_mode = np.linalg.svd(patients - patients.mean(axis=0), full_matrices=False)[0][:, 0]
+    flat = patients.reshape(len(patients), -1)
+    main_mode = np.linalg.svd(flat - flat.mean(axis=0), full_matrices=False)[0][:, 0]
     groups = np.array_split(np.argsort(main_mode), max(1, min(most, len(patients) // 2)))
-    return [_mean(patients[group]) for group in groups]
+    return [Atlas(_mean(patients[group])) for group in groups]
+
+
+def image_atlases(cases: Sequence[Case], most: int, random: np.random.Generator) -> list[Atlas]:
+    """The paper's: a training scan defines each space, which keeps the mean CT and liver of all scans aligned to it."""
+    cts = each(lambda case: at_spacing(case.ct, 6.0), cases)
+
+    def atlas_of(index: int) -> Atlas:
+        target = _centred(cases[index]).into_atlas(cts[index])
+        maps = each(lambda n: align_intensities(cts[n], target, cases[n].axes), range(len(cases)))
+        livers = [_liver(case, alignment) for case, alignment in zip(cases, maps, strict=True)]
+        return Atlas(
+            _mean(livers), _mean([alignment.into_atlas(ct).voxels for ct, alignment in zip(cts, maps, strict=True)])
+        )
+
+    return [atlas_of(index) for index in random.permutation(len(cases))[:most]]
 
 
 def _centred(case: Case) -> Alignment:
@@ -34,12 +50,12 @@ def _centred(case: Case) -> Alignment:
     return Alignment(np.column_stack([case.axes, -case.axes @ centre]), fit=0)
 
 
-def _in_atlas(case: Case, alignment: Alignment) -> np.ndarray:
+def _liver(case: Case, alignment: Alignment) -> np.ndarray:
+    """With a rim of zeros, so that a liver that its scan cuts off is not drawn out beyond the cut."""
     liver = at_spacing(case.organ, 6.0)
-    points = alignment.to_scan(ATLAS_GRID.points(np.arange(np.prod(ATLAS_GRID.shape))))
-    low, high = liver.grid.bounds
-    return np.asarray(interpolate(liver, points)[0] * ((low <= points.T) & (high >= points.T)).all(axis=1))
+    grid = liver.grid.crop(tuple(slice(-1, length + 1) for length in liver.grid.shape))
+    return alignment.into_atlas(Volume(np.pad(liver.voxels, 1), grid)).voxels
 
 
-def _mean(shapes: Sequence[np.ndarray] | np.ndarray) -> Volume:
-    return Volume(as_bytes(np.mean(shapes, axis=0)).reshape(ATLAS_GRID.shape), ATLAS_GRID)
+def _mean(images: Sequence[np.ndarray] | np.ndarray) -> Volume:
+    return Volume(as_bytes(np.mean(images, axis=0)), ATLAS_GRID)

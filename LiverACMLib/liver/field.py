@@ -6,13 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..learning.maps import Maps
-from ..scan.filters import blur, recode, roughness
+from ..scan.filters import blur, flood, recode, roughness
 from ..scan.parallel import each
 from ..scan.resample import resample
-from ..scan.volume import FULL, HALF, Volume, as_bytes
-from .align import Alignment, align
+from ..scan.volume import FULL, HALF, Grid, Volume, as_bytes
+from .align import Alignment, Atlas, align, align_intensities
+
+READOUTS = 6  # the rows of `Field.readouts`
 
 _MARGIN_MM = 27.0
+_LEFT_LOBE_MM = 45.0  # more room on the left, where locating misses the thin end of a long lobe
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,29 +38,46 @@ class Field:
         return Alignment(np.mean([alignment.matrix for alignment in self.alignments], axis=0), fit=0)
 
 
-def open_field(whole: Maps, located: Volume, atlases: Sequence[Volume], axes: np.ndarray) -> Field:
-    """Align the atlases to the located liver and cut out its box."""
-    alignments = each(lambda atlas: align(located, atlas, axes), atlases)
-    body = whole.get("body")
-    ct = body.crop(body.grid.box_between(*located.bounds_above(HALF // 2, _MARGIN_MM) or body.grid.bounds))
+def open_field(whole: Maps, located: Volume, atlases: Sequence[Atlas], axes: np.ndarray) -> Field:
+    """Align the atlases and cut out the liver's box. Atlases with a CT find it by themselves, without `located`."""
+    body, overview = whole.get("body"), whole.get("body", 6.0)
+    alignments = each(
+        lambda atlas: align_intensities(overview, atlas.ct, axes) if atlas.ct else align(located, atlas.liver, axes),
+        atlases,
+    )
+
+    def prior_on(grid: Grid) -> Volume:
+        priors = each(lambda n: alignments[n].prior(atlases[n].liver, grid).voxels, range(len(atlases)))
+        return Volume(as_bytes(np.mean(priors, axis=0)), grid)
+
+    if atlases[0].ct:
+        located = prior_on(overview.grid)
+    low, high = located.bounds_above(HALF // 2, _MARGIN_MM) or body.grid.bounds
+    ct = body.crop(body.grid.box_between(low, high + np.array([0, 0, _LEFT_LOBE_MM])))
     coarse = ct.grid.with_spacing(6.0)
-    priors = each(lambda pair: pair[0].prior(pair[1], coarse).voxels, zip(alignments, atlases, strict=True))
-    prior = Volume(as_bytes(np.mean(priors, axis=0)), coarse)
     located = resample(located, coarse)
     core = located.voxels >= min(0.8 * FULL, located.voxels.max())
     level = float(np.median(resample(ct, coarse).voxels[core]))
     grain = float(np.median(resample(whole.get("body_texture"), coarse).voxels[core]))
     maps = Maps(
-        body=whole.get("body", 6.0),
+        body=overview,
         body_texture=whole.get("body_texture"),
         ct=ct,
         located=located,
-        prior=prior,
+        prior=prior_on(coarse),
+        joined=_joined(ct, located, level),
         contrast=lambda own: contrast(own.get("ct"), level),
         likeness=lambda own: recode(own.get("ct"), as_bytes(FULL * np.exp(-(((np.arange(256) - level) / 16) ** 2)))),
         texture=lambda own: blur(roughness(own.get("ct"))),
     )
     return Field(maps, alignments, level, grain)
+
+
+def _joined(ct: Volume, located: Volume, level: float) -> Volume:
+    """How well each voxel is joined to the middle of the liver through tissue as bright as the liver."""
+    seeds = recode(resample(blur(located, 2), ct.grid), as_bytes(FULL * (np.arange(FULL + 1) > 0.85 * FULL)))
+    openness = recode(ct, as_bytes(254 * np.exp(-(((np.arange(FULL + 1) - level) / 38) ** 2))))
+    return flood(seeds, openness, rounds=3)
 
 
 def contrast(ct: Volume, level: float) -> Volume:

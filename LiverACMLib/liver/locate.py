@@ -1,7 +1,10 @@
 """Find the liver anywhere in a scan, without registration: auto-context at 12 mm, then at 6 mm."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from ..learning.autocontext import Step
 from ..learning.band import BandLabelling
 from ..learning.maps import Maps
 from ..scan.components import main_pieces
@@ -26,8 +29,10 @@ def _possible(maps: Maps, spacing_mm: float) -> np.ndarray:
     return maps.get("context", spacing_mm, 0 if spacing_mm > 6 else 2).voxels > 5
 
 
-def located_liver(probability: Volume, scan: Grid) -> Volume | None:
-    """The map without the blobs that are not the liver; None if no liver is left."""
+def located_liver(steps: Sequence[Step], probability: Volume, scan: Grid) -> Volume | None:
+    """The map that `steps` made, without the blobs that are not the liver; None if no liver is left."""
+    if not steps:
+        return probability if probability.voxels.any() else None  # any scan but one of air is taken to be an abdomen
     likely = probability.voxels >= HALF // 2
     kept = main_pieces(probability.with_voxels(likely), scan)
     if np.count_nonzero(kept & (probability.voxels >= HALF)) * probability.grid.voxel_ml < LEAST_LIVER_ML:

@@ -3,6 +3,7 @@
 import functools
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -10,27 +11,39 @@ from ..learning.autocontext import Step, step_from_tree, step_to_tree
 from ..learning.calibration import Calibration
 from ..learning.modelfile import Tree, read_model, write_model
 from ..scan.volume import Grid, Volume
+from .align import Atlas
 
 BUNDLED = Path(__file__).parents[1] / "models" / "liver.npz"
+
+
+@dataclass(frozen=True)
+class Switches:
+    """The other settings are there to measure what mean-shift and the fuzzy integral add."""
+
+    mean_shift: Literal["with prior", "without prior", "off"] = "with prior"
+    fusion: Literal["choquet", "mean"] = "choquet"
 
 
 @dataclass(frozen=True, eq=False)
 class AtlasSpace:
     """An atlas, the sequence trained in its space, and that sequence's out-of-fold Dice."""
 
-    atlas: Volume
+    atlas: Atlas
     steps: tuple[Step, ...]
     accuracy: float
 
 
 @dataclass(frozen=True, eq=False)
 class LiverModel:
+    """A stage with no steps is left out: the paper's recipe has only the atlas spaces."""
+
     locate: tuple[Step, ...]
     spaces: tuple[AtlasSpace, ...]
     outline: tuple[Step, ...]
     surface: tuple[Step, ...]
+    switches: Switches
     calibration: Calibration
-    name: str = "unsaved"  # once loaded: the file's name and the start of its SHA-256
+    name: str = "unsaved liver model"
 
 
 _VOXEL_STAGES = "locate", "outline", "surface"
@@ -42,7 +55,8 @@ def save_model(model: LiverModel, path: Path) -> None:
         for space in model.spaces
     ]
     stages = {stage: list(map(step_to_tree, getattr(model, stage))) for stage in _VOXEL_STAGES}
-    write_model(path, {"method": "liver", "spaces": spaces, "calibration": asdict(model.calibration), **stages})
+    settings = {"switches": asdict(model.switches), "calibration": asdict(model.calibration)}
+    write_model(path, {"method": "liver", "spaces": spaces, **stages, **settings})
 
 
 def load_model(path: Path) -> LiverModel:
@@ -60,11 +74,17 @@ def _from_tree(tree: Tree) -> LiverModel:
     if tree["method"] != "liver" or not tree["spaces"]:
         raise ValueError("not a liver model")
     spaces = tuple(
-        AtlasSpace(_volume(space["atlas"]), tuple(map(step_from_tree, space["steps"])), float(space["accuracy"]))
+        AtlasSpace(
+            Atlas(**{name: _volume(image) for name, image in space["atlas"].items() if image}),
+            tuple(map(step_from_tree, space["steps"])),
+            float(space["accuracy"]),
+        )
         for space in tree["spaces"]
     )
     locate, outline, surface = (tuple(map(step_from_tree, tree[stage])) for stage in _VOXEL_STAGES)
-    return LiverModel(locate, spaces, outline, surface, Calibration(**tree["calibration"]))
+    return LiverModel(
+        locate, spaces, outline, surface, Switches(**tree["switches"]), Calibration(**tree["calibration"])
+    )
 
 
 def _volume(tree: Tree) -> Volume:

@@ -17,7 +17,7 @@ def find_liver(scan: Scan, model: LiverModel, begin: Callable[[str], None]) -> F
     begin("locate")
     locating = start_locating(scan)
     run(model.locate, locating)
-    located = located_liver(locating.probability, scan.grid)
+    located = located_liver(model.locate, locating.probability, scan.grid)
     if located is None:
         return None
 
@@ -25,7 +25,7 @@ def find_liver(scan: Scan, model: LiverModel, begin: Callable[[str], None]) -> F
     field = open_field(locating.maps, located, [space.atlas for space in model.spaces], scan.axes)
 
     begin("mean-shift")
-    regions = find_regions(field)
+    regions = find_regions(field, model.switches)
 
     begin("classify")
     sequences = [RegionLabelling(field, regions, alignment) for alignment in field.alignments]
@@ -33,7 +33,9 @@ def find_liver(scan: Scan, model: LiverModel, begin: Callable[[str], None]) -> F
         run(space.steps, sequence)
 
     begin("fuse")
-    opinions, fused = fuse(field, regions, sequences, [space.accuracy for space in model.spaces])
+    opinions, fused = fuse(field, regions, sequences, [space.accuracy for space in model.spaces], model.switches)
+    if not model.surface:
+        return Finding(fused, field, regions, opinions, fused, fused)
 
     begin("surface")
     outline = start_outline(field, fused, scan)

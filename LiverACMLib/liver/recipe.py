@@ -1,11 +1,14 @@
 """What each classifier of the default liver model looks at, and how long it is trained."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..learning.fitting import AdamW
 from ..learning.probes import Probes, neighbours, profiles, shells
 from ..learning.trainer import StepPlan
+from .field import READOUTS
+from .model import Switches
 
 
 @dataclass(frozen=True)
@@ -13,10 +16,11 @@ class Recipe:
     """The effort that training takes. Neither time nor memory for these grows with the number of scans."""
 
     atlases: int = 3
-    copies: int = 400  # augmented scans in all, and at least two for each case
-    surface_copies: int = 160  # of those, how many go on to the 1.5 mm steps, which need less variety and more memory
+    copies: int = 600  # augmented scans in all, and at least two for each case
+    surface_copies: int = 200  # of those, how many go on to the 1.5 mm steps, which need less variety and more memory
     samples: int = 1_200_000  # sites that each classifier learns from
     updates: int = 5000  # batches that it learns from
+    switches: Switches = field(default_factory=Switches)
 
     def copies_of(self, cases: int) -> int:
         return max(self.copies, 2 * cases)
@@ -38,8 +42,8 @@ class Recipe:
             )
 
         return [
-            StepPlan(12.0, appearance(), (128, 48), self.updates),
-            *(StepPlan(6.0, appearance() + context(), (96, 48), self.updates) for _ in range(2)),
+            StepPlan(12.0, appearance(), AdamW((128, 48), self.updates)),
+            *(StepPlan(6.0, appearance() + context(), AdamW((96, 48), self.updates)) for _ in range(2)),
         ]
 
     def sequence(self, random: np.random.Generator) -> list[StepPlan]:
@@ -51,7 +55,7 @@ class Recipe:
                 Probes("context", 12.0, 1, shells(random, [0, 45, 75], 10)),
             )
 
-        return [StepPlan(3.0, probes(), (96, 48), self.updates * 3 // 5) for _ in range(2)]
+        return [StepPlan(3.0, probes(), AdamW((96, 48), self.updates * 3 // 5), READOUTS) for _ in range(2)]
 
     def outline(self, random: np.random.Generator) -> list[StepPlan]:
         def probes() -> tuple[Probes, ...]:
@@ -62,7 +66,7 @@ class Recipe:
                 Probes("context", 3.0, 0, neighbours(3.0, 1)),
             )
 
-        return [StepPlan(3.0, probes(), (96, 48), self.updates) for _ in range(2)]
+        return [StepPlan(3.0, probes(), AdamW((96, 48), self.updates), READOUTS) for _ in range(3)]
 
     def surface(self, random: np.random.Generator) -> list[StepPlan]:
         probes = (
@@ -79,7 +83,7 @@ class Recipe:
             Probes("context", 1.5, 1, profiles([-2, 2], aside_mm=5), steered=True),
             Probes("outline", 3.0, 1, shells(random, [0, 7, 14], 8)),
         )
-        return [StepPlan(1.5, probes, (64, 32), self.updates * 2)]
+        return [StepPlan(1.5, probes, AdamW((64, 32), self.updates * 2), READOUTS)]
 
 
 def _in_the_box(random: np.random.Generator) -> tuple[Probes, ...]:
@@ -96,8 +100,7 @@ def _in_the_box(random: np.random.Generator) -> tuple[Probes, ...]:
         Probes("context", 3.0, 1, profiles([-18, -12, -6, 6, 12, 18]), steered=True),
         Probes("context", 6.0, 1, shells(random, [0, 20, 32], 10)),
         Probes("reach", 3.0, 0, neighbours(3.0, 1)),
+        Probes("joined", 3.0, 0, neighbours(3.0, 1)),
+        Probes("joined", 3.0, 1, shells(random, [0, 10], 6)),
         Probes("prior", 6.0, 0, shells(random, [0], 1)),
     )
-
-
-RECIPES = {"default": Recipe(), "quick": Recipe(copies=130, surface_copies=80, samples=400_000, updates=1500)}

@@ -15,14 +15,23 @@ from .align import Alignment
 from .field import Field
 from .fusion import choquet, densities
 from .meanshift import Regions, over_segment
+from .model import Switches
 
 
-def find_regions(field: Field) -> Regions:
+def find_regions(field: Field, switches: Switches) -> Regions:
     """Over-segment the tissue that lies within about 2 cm of the located liver, or that the atlases suggest."""
     ct = field.maps.get("ct")
     prior = resample(field.maps.get("prior"), ct.grid)
     near = resample(field.maps.get("located", 6.0, 6), ct.grid)
-    return over_segment(ct, prior, ((near.voxels > 4) | (prior.voxels > 40)) & (ct.voxels > 20))
+    suspect = (near.voxels > 4) | (field.maps.get("joined", 3.0, 1).voxels > 70)
+    inside = (suspect | (prior.voxels > 40)) & (ct.voxels > 20)
+    inside.flat[near.voxels.argmax()] = True  # later stages need at least one region
+    if switches.mean_shift == "off":
+        voxels = np.flatnonzero(inside)
+        return Regions(voxels, np.arange(len(voxels)), voxels, np.arange(len(voxels)))
+    return over_segment(
+        ct, prior if switches.mean_shift == "with prior" else prior.with_voxels(0 * prior.voxels), inside
+    )
 
 
 class RegionLabelling:
@@ -52,9 +61,14 @@ class RegionLabelling:
 
 
 def fuse(
-    field: Field, regions: Regions, sequences: Sequence[RegionLabelling], accuracies: Sequence[float]
+    field: Field,
+    regions: Regions,
+    sequences: Sequence[RegionLabelling],
+    accuracies: Sequence[float],
+    switches: Switches,
 ) -> tuple[np.ndarray, Volume]:
     """Each sequence's byte for each region, and the map of their Choquet integral."""
     opinions = np.array([sequence.values for sequence in sequences])
     density = densities(np.array(accuracies), np.array([alignment.fit for alignment in field.alignments]))
-    return opinions, regions.paint(as_bytes(choquet(opinions, density)), field.maps.get("ct"))
+    fused = choquet(opinions, density) if switches.fusion == "choquet" else opinions.mean(axis=0)
+    return opinions, regions.paint(as_bytes(fused), field.maps.get("ct"))

@@ -43,4 +43,7 @@ def _band(probability: Volume, maps: Maps, field: Field, scan: Scan) -> BandLabe
 def _near_surface(maps: Maps, spacing_mm: float) -> np.ndarray:
     doubt = 6 if spacing_mm > FINE_MM else 20
     smooth = maps.get("context", spacing_mm, 1).voxels
-    return (smooth > doubt) & (smooth < FULL - doubt)
+    reached = smooth > doubt
+    if spacing_mm > FINE_MM:
+        reached |= maps.get("reach").voxels > 24  # lets the outline grow along a thin lobe
+    return reached & (smooth < FULL - doubt)

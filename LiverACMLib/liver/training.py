@@ -15,12 +15,13 @@ from ..learning.trainer import Example, StepPlan, train_sequence
 from ..scan.parallel import each
 from ..scan.resample import resample
 from ..scan.volume import HALF, Volume
-from .atlases import build_atlases
+from .align import Atlas
+from .atlases import image_atlases, shape_atlases
 from .evidence import Finding
 from .field import Field, open_field
 from .locate import located_liver, start_locating
 from .meanshift import Regions
-from .model import AtlasSpace, LiverModel
+from .model import AtlasSpace, LiverModel, Switches
 from .recipe import Recipe
 from .sequences import RegionLabelling, find_regions, fuse
 from .surface import finish_surface, start_outline, start_surface
@@ -59,8 +60,8 @@ def train_liver(cases: Sequence[Case], recipe: Recipe, seed: int, report: Callab
     locate = train("locate", recipe.locate(random), lambda copy: copy.band)
 
     report("aligning and over-segmenting")
-    atlases = build_atlases(cases, recipe.atlases)
-    copies = [copy for copy in each(lambda copy: _open(copy, atlases), copies) if copy]
+    atlases = shape_atlases(cases, recipe.atlases) if locate else image_atlases(cases, recipe.atlases, random)
+    copies = [copy for copy in each(lambda copy: _open(copy, locate, atlases, recipe.switches), copies) if copy]
 
     def train_space(index: int) -> AtlasSpace:
         steps = train(
@@ -71,16 +72,18 @@ def train_liver(cases: Sequence[Case], recipe: Recipe, seed: int, report: Callab
 
     spaces = tuple(train_space(index) for index in range(len(atlases)))
 
-    each(lambda copy: _fuse(copy, [space.accuracy for space in spaces]), copies)
+    each(lambda copy: _fuse(copy, [space.accuracy for space in spaces], recipe.switches), copies)
     outline = train("outline", recipe.outline(random), lambda copy: copy.band)
 
     copies = copies[: max(recipe.surface_copies, len(cases))]
-    each(_refine, copies)
-    surface = train("surface", recipe.surface(random), lambda copy: copy.band)
+    if plans := recipe.surface(random):
+        each(_refine, copies)
+    surface = train("surface", plans, lambda copy: copy.band)
 
     report("calibrating")
-    signs, scores = zip(*each(_judge, copies), strict=True)
-    return LiverModel(locate, spaces, outline, surface, calibrate(np.array(signs), np.array(scores), patients))
+    signs, scores = zip(*each(lambda copy: _judge(copy, surface), copies), strict=True)
+    calibration = calibrate(np.array(signs), np.array(scores), patients)
+    return LiverModel(locate, spaces, outline, surface, recipe.switches, calibration)
 
 
 def _augment(cases: Sequence[Case], count: int, random: np.random.Generator) -> list[_Copy]:
@@ -97,20 +100,21 @@ def _augment(cases: Sequence[Case], count: int, random: np.random.Generator) -> 
     return each(draw, range(count))
 
 
-def _open(copy: _Copy, atlases: Sequence[Volume]) -> _Copy | None:
-    located = located_liver(copy.band.probability, copy.scan.grid)
+def _open(copy: _Copy, locate: Sequence[Step], atlases: Sequence[Atlas], switches: Switches) -> _Copy | None:
+    located = located_liver(locate, copy.band.probability, copy.scan.grid)
     if located is None:
         return None
     copy.box = open_field(copy.band.maps, located, atlases, copy.scan.axes)
-    copy.regions = find_regions(copy.box)
+    copy.regions = find_regions(copy.box, switches)
     copy.sequences = [RegionLabelling(copy.box, copy.regions, alignment) for alignment in copy.box.alignments]
     copy.box.maps.forget()
     del copy.band
     return copy
 
 
-def _fuse(copy: _Copy, accuracies: Sequence[float]) -> None:
-    copy.opinions, copy.fused = fuse(copy.box, copy.regions, copy.sequences, accuracies)
+def _fuse(copy: _Copy, accuracies: Sequence[float], switches: Switches) -> None:
+    copy.opinions, copy.fused = fuse(copy.box, copy.regions, copy.sequences, accuracies, switches)
+    copy.outline = copy.fused
     copy.band = start_outline(copy.box, copy.fused, copy.scan)
 
 
@@ -120,8 +124,8 @@ def _refine(copy: _Copy) -> None:
     copy.truth = copy.scan.truth(copy.scan.grid.with_spacing(copy.band.probability.grid.spacing))
 
 
-def _judge(copy: _Copy) -> tuple[np.ndarray, float]:
-    liver = finish_surface(copy.band.probability, copy.scan.grid)
+def _judge(copy: _Copy, surface: Sequence[Step]) -> tuple[np.ndarray, float]:
+    liver = finish_surface(copy.band.probability, copy.scan.grid) if surface else copy.fused
     finding = Finding(liver, copy.box, copy.regions, copy.opinions, copy.fused, copy.outline)
     return finding.signs(copy.scan.slice_mm), _dice(liver, copy.truth)
 

@@ -30,4 +30,5 @@ def _volume_beyond(areas: np.ndarray, step_mm: float, slice_mm: float) -> float:
     slope = max((inner - areas[0]) / (run_mm - slice_mm / 2), 1e-9)
     # A cross-section that hardly shrinks is still taken to end within a length like its own width.
     length_mm = min(areas[0] / slope, 1.5 * np.sqrt(areas[0]))
-    return float(areas[0] * max(length_mm - slice_mm / 2, 0) / 2)
+    # A straight taper would give a half; the ends of reference livers are blunter than that.
+    return float(0.7 * areas[0] * max(length_mm - slice_mm / 2, 0))

@@ -1,9 +1,12 @@
 """Filters from bytes to bytes on one grid."""
 
+from collections.abc import Sequence
+
 import numpy as np
+from scipy import ndimage
 
 from .parallel import in_slabs, kernel
-from .volume import Volume
+from .volume import Volume, as_bytes
 
 
 def blur(volume: Volume, passes: int = 1) -> Volume:
@@ -14,6 +17,12 @@ def blur(volume: Volume, passes: int = 1) -> Volume:
         in_slabs(_blur, len(out), voxels, out)
         voxels = out
     return volume.with_voxels(voxels)
+
+
+def box_mean(volume: Volume, box: Sequence[int]) -> Volume:
+    if max(box) == 1:
+        return volume
+    return volume.with_voxels(as_bytes(ndimage.uniform_filter(volume.voxels, box, np.float32, mode="nearest")))
 
 
 def recode(volume: Volume, table: np.ndarray) -> Volume:
@@ -42,6 +51,19 @@ def spread(volume: Volume, guide: Volume, carry: np.ndarray) -> Volume:
         view = values.transpose(axes)
         in_slabs(_sweep, len(view), view, guide.voxels.transpose(axes), carry)
     return volume.with_voxels((values + 0.5).astype(np.uint8))
+
+
+def flood(seeds: Volume, openness: Volume, rounds: int) -> Volume:
+    """How well each voxel is joined to the seeds: entering a voxel keeps `openness` / 256 of a path's strength.
+
+    Each round lets a path run once more along each axis.
+    """
+    values, shares = seeds.voxels, [np.ascontiguousarray(np.moveaxis(openness.voxels, axis, 0)) for axis in range(3)]
+    for axis in [2, 1, 0] * rounds:
+        turned = np.moveaxis(values, axis, 0).copy()
+        _flood(turned.reshape(len(turned), -1), shares[axis].reshape(len(turned), -1))
+        values = np.moveaxis(turned, 0, axis)
+    return seeds.with_voxels(values)
 
 
 @kernel
@@ -84,3 +106,14 @@ def _sweep(start: int, stop: int, values: np.ndarray, guide: np.ndarray, carry: 
         for y in range(length - 1, 0, -1):
             for x in range(width):
                 values[z, y - 1, x] += shares[y, x] * (values[z, y, x] - values[z, y - 1, x])
+
+
+@kernel
+def _flood(values: np.ndarray, shares: np.ndarray) -> None:
+    """Flood along the first axis, forwards and back."""
+    length = len(values)
+    for turn in range(1, 2 * length - 1):
+        here = min(turn, 2 * length - 2 - turn)
+        plane, share, before = values[here], shares[here], values[here - 1 if turn < length else here + 1]
+        for i in range(len(plane)):
+            plane[i] = max(plane[i], np.uint8(np.uint16(before[i] * np.uint16(share[i])) >> 8))

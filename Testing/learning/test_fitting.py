@@ -3,7 +3,7 @@ import copy
 import numpy as np
 import pytest
 
-from LiverACMLib.learning.fitting import _adamw, backpropagate, fit
+from LiverACMLib.learning.fitting import AdamW, _adamw, backpropagate
 from LiverACMLib.learning.perceptron import Perceptron
 from Testing.phantoms import noise
 
@@ -39,5 +39,5 @@ def test_it_learns_exclusive_or_from_the_given_rows_alone():
     features = noise((12_000, 3))
     truth = (features[:, 0] > 127) ^ (features[:, 1] > 127)
     targets = np.where(np.arange(12_000) < 4000, truth, ~truth).astype(np.float32)
-    network = fit(features, targets, np.arange(4000), (32, 16), 800, seed=0)
+    network = AdamW((32, 16), 2400).fit(features, targets, np.arange(4000), seed=0)
     assert np.mean((network.predict(features[4000:].T) > 0.5) == truth[4000:]) > 0.96

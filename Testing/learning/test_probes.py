@@ -30,4 +30,11 @@ def test_steered_probes_see_a_ball_alike_from_every_side():
 
 def test_readouts_are_linear_in_position_and_saturate():
     sites = Sites(np.float32([[1, 100], [2, 0], [3, 0]]), Maps(), np.eye(3), readouts=np.array([[3, 2, 1, 10]]))
-    assert FeatureReader([], sites).read(slice(None)).tolist() == [[20, 255]]
+    assert FeatureReader([], sites, readouts=1).read(slice(None)).tolist() == [[20, 255]]
+
+
+def test_a_haar_feature_is_the_difference_of_two_box_means():
+    source = volume(noise((7, 7, 7)), spacing=3.0)
+    haar = Probes("ct", 3.0, 0, np.float32([[6, 0, 0]]), box=(3, 7, 7), less=np.float32([[-6, 0, 0]]))
+    feature = FeatureReader([haar], Sites(np.full((3, 1), 9, np.float32), Maps(ct=source), np.eye(3))).read(slice(None))
+    assert feature.item() == 128 + round(source.voxels[4:].mean()) - round(source.voxels[:3].mean())

@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from LiverACMLib.liver.align import Alignment, align
-from LiverACMLib.liver.atlases import build_atlases
+from LiverACMLib.liver.atlases import shape_atlases
 from LiverACMLib.liver.model import bundled_model
 from LiverACMLib.scan.volume import Grid
 from Testing.phantoms import all_points
@@ -15,7 +15,7 @@ def moved_atlas(seed):
     random = np.random.default_rng(seed)
     linear = Rotation.from_rotvec(random.normal(0, 6, 3), degrees=True).as_matrix() * random.uniform(0.88, 1.12, 3)
     known = Alignment(np.column_stack([linear, -linear @ random.normal([200, 170, 170], 10)]), fit=1)
-    atlas = bundled_model().spaces[0].atlas
+    atlas = bundled_model().spaces[0].atlas.liver
     return atlas, known, known.prior(atlas, SCAN)
 
 
@@ -41,4 +41,4 @@ def test_half_a_liver_is_not_squeezed_to_fit(slices):
 
 @pytest.mark.parametrize(("patients", "atlases"), [(2, 1), (3, 1), (5, 2), (6, 3)])
 def test_no_atlas_is_of_one_patient(phantom_cases, patients, atlases):
-    assert len(build_atlases(phantom_cases[:patients] * 2, most=3)) == atlases
+    assert len(shape_atlases(phantom_cases[:patients] * 2, most=3)) == atlases

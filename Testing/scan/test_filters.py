@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from LiverACMLib.scan.filters import blur, recode, roughness, spread
+from LiverACMLib.scan.filters import blur, flood, recode, roughness, spread
 from Testing.phantoms import noise, volume
 
 shapes = st.tuples(*[st.integers(1, 12)] * 3)
@@ -39,3 +39,14 @@ def test_spread_matches_a_plain_recursive_filter(shape):
         for here, before in forwards + [pair[::-1] for pair in reversed(forwards)]:
             values[here] += carry[abs(levels[here] - levels[before])] * (values[before] - values[here])
     assert np.abs(spread(volume(noise(shape)), volume(guide), carry).voxels - expected).max() < 0.51
+
+
+def test_flood_follows_a_bent_channel_and_stops_at_a_wall():
+    openness, seeds = np.zeros((2, 3, 3, 4), np.uint8)
+    path = [(0, 0, 1), (0, 1, 1), (1, 1, 1), (1, 1, 2), (2, 1, 2)]
+    for voxel in [*path, (0, 2, 3)]:
+        openness[voxel] = 128
+    seeds[0, 0, 0] = 255
+    found = flood(volume(seeds), volume(openness), rounds=2).voxels
+    assert [found[voxel] for voxel in path] == [127, 63, 31, 15, 7]
+    assert np.count_nonzero(found) == 6

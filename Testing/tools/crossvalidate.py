@@ -20,7 +20,7 @@ from LiverACMLib import segment
 from LiverACMLib.labels import LIVER
 from LiverACMLib.learning.cases import find_cases, load_case
 from LiverACMLib.liver.model import load_model, save_model
-from LiverACMLib.liver.recipe import RECIPES
+from LiverACMLib.liver.recipes import RECIPES
 from LiverACMLib.liver.training import train_liver
 from LiverACMLib.results.files import staged
 from LiverACMLib.results.measures import evaluate
@@ -95,6 +95,13 @@ def contact_sheet(rows, cases, out):
     return Image.fromarray(np.vstack(strips))
 
 
+def write_csv(rows, path):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        table = csv.DictWriter(file, list(rows[0]))
+        table.writeheader()
+        table.writerows(rows)
+
+
 def print_table(rows):
     def column(name, among=rows):
         return np.array([row[name] for row in among], float)
@@ -140,10 +147,7 @@ def main(arguments=None):
             if folds[case.patient] == fold
         ]
     rows.sort(key=lambda row: row["case"])
-    with (out / "scans.csv").open("w", newline="", encoding="utf-8") as file:
-        table = csv.DictWriter(file, list(rows[0]))
-        table.writeheader()
-        table.writerows(rows)
+    write_csv(rows, out / "scans.csv")
     contact_sheet(rows, cases, out).save(out / "worst.png")
     print_table(rows)
 

@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from LiverACMLib.liver.recipe import RECIPES
+from LiverACMLib.liver.recipes import RECIPES
 from Testing.phantoms import TINY, write_cases
 from Testing.tools import crossvalidate
 

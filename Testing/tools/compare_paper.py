@@ -1,0 +1,72 @@
+"""Repeat the paper's comparison on fold 0 of a finished cross-validation, and add what each stage is worth.
+
+The paper's models are kept in OUT, so a second run only scores them.
+"""
+
+import argparse
+import time
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+
+from LiverACMLib import segment
+from LiverACMLib.labels import LIVER
+from LiverACMLib.learning.cases import find_cases
+from LiverACMLib.liver.model import Switches, load_model
+from LiverACMLib.liver.recipes import RECIPES
+from LiverACMLib.results.measures import evaluate
+from Testing.tools.crossvalidate import fold_of_patients, read_case, scored_cases, train_fold
+
+MEASURES = "dice", "voe", "rvd", "assd", "rmsd", "msd", "seconds"
+
+
+def paper_model(cases, mean_shift, out):
+    path = out / f"paper {mean_shift}.npz"
+    if not path.exists():
+        train_fold(cases, 0, replace(RECIPES["paper"], switches=Switches(mean_shift)), 0, path)
+    return load_model(path)
+
+
+def variants(cases, out):
+    voxel_wise, published, no_prior = (paper_model(cases, use, out) for use in ("off", "with prior", "without prior"))
+    default = load_model(out / "fold0.npz")
+    return {
+        "paper: one atlas": replace(voxel_wise, spaces=voxel_wise.spaces[:1]),
+        "paper: five atlases": voxel_wise,
+        "paper: five atlases, mean-shift": published,
+        "  mean-shift without the prior": no_prior,
+        "  a plain mean for Choquet": replace(published, switches=Switches(fusion="mean")),
+        "default": default,
+        "  one atlas": replace(default, spaces=default.spaces[:1]),
+        "  no mean-shift": replace(default, switches=Switches("off")),
+        "  a plain mean for Choquet ": replace(default, switches=Switches(fusion="mean")),
+        "  no surface stage": replace(default, outline=(), surface=()),
+    }
+
+
+def measure(ct, reference, model):
+    marks = {}
+    started = time.perf_counter()
+    labels = segment(ct, model=model, progress=lambda stage: marks.setdefault(stage, time.perf_counter())).labels
+    # Up to the labels: a second look at a doubtful scan's orientation is no part of what is compared.
+    figures = {**asdict(evaluate(labels, reference)[LIVER]), "seconds": marks.get("confidence", np.nan) - started}
+    return [figures[name] for name in MEASURES]
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scans", type=Path, help="the training folder")
+    parser.add_argument("out", type=Path, help="the cross-validation's folder")
+    options = parser.parse_args(arguments)
+    cases = find_cases(options.scans, LIVER)
+    folds, models = fold_of_patients(cases), variants(cases, options.out)
+    unseen = [read_case(case) for case in scored_cases(cases) if folds[case.patient] == 0]
+    print(f"{f'means of {len(unseen)} scans':34}", *(f"{name:>8}" for name in MEASURES))
+    for name, model in models.items():
+        means = np.array([measure(ct, reference, model) for ct, reference in unseen], float).mean(axis=0)
+        print(f"{name:34}", *(f"{value:8.4f}" for value in means), flush=True)
+
+
+if __name__ == "__main__":
+    main()

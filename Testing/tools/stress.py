@@ -1,0 +1,95 @@
+"""Try the models of a finished cross-validation on spoiled copies of the scans that they never saw.
+
+Prints a row for each kind of damage, then the volumes of each patient's contrast phases. Every scan's figures go
+to OUT/stress.csv.
+"""
+
+import argparse
+import functools
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from LiverACMLib import segment
+from LiverACMLib.labels import LIVER
+from LiverACMLib.learning.cases import find_cases
+from LiverACMLib.liver.model import load_model
+from LiverACMLib.scan.parallel import each, using_threads
+from Testing.phantoms import dice
+from Testing.tools.crossvalidate import FOLDS, fold_of_patients, read_case, scored_cases, write_csv
+from Testing.tools.degradations import DEGRADATIONS
+
+
+def liver_ml(mask):
+    return np.count_nonzero(sitk.GetArrayViewFromImage(mask)) * np.prod(mask.GetSpacing()) / 1000
+
+
+def stress_case(case, model, kinds):
+    whole = read_case(case)
+    rows = []
+    for kind in kinds:
+        if spoiled := DEGRADATIONS[kind](*whole):
+            result = segment(spoiled[0], model=model, threads=1)
+            cropped = spoiled[1].GetSpacing() == whole[1].GetSpacing() and spoiled[1].GetSize() != whole[1].GetSize()
+            rows.append(
+                {
+                    "kind": kind,
+                    "case": case.path.name,
+                    "dice": dice(result.labels, spoiled[1]),
+                    "liver_ml": liver_ml(spoiled[1]),
+                    "cropped_away": 1 - liver_ml(spoiled[1]) / liver_ml(whole[1]) if cropped else 0,
+                    "confidence": result.confidence,
+                    "status": result.status,
+                    "partial": bool(result.partial),
+                    "reasons": " ".join(result.reasons),
+                }
+            )
+    return rows
+
+
+def print_table(rows, kinds):
+    print(f"{'':18} scans  mean median worst     ok review absent partial  ok below 0.90")
+    for kind in kinds:
+        chosen = [row for row in rows if row["kind"] == kind]
+        scores = [row["dice"] for row in chosen] or [np.nan]
+        counts = [sum(row["status"] == status for row in chosen) for status in ("ok", "review", "absent")]
+        counts.append(sum(row["partial"] for row in chosen))
+        missed = sum(row["status"] == "ok" and row["dice"] < 0.9 for row in chosen)
+        averages = (f"{average(scores):.3f}" for average in (np.mean, np.median, min))
+        print(f"{kind:18} {len(chosen):5}", *averages, *(f"{count:6}" for count in [*counts, missed]))
+    good = [row for row in rows if row["kind"] == "clean" and row["dice"] > 0.95 and not row["partial"]]
+    print(f"clean whole livers above 0.95 sent to review: {sum(row['status'] != 'ok' for row in good)} of {len(good)}")
+    for name, low, high in ("under 0.5 %", -1, 0.005), ("0.5 to 2 %", 0.005, 0.02), ("over 2 %", 0.02, 0.999):
+        cut = [row for row in rows if "grazed" in row["kind"] and low < row["cropped_away"] <= high]
+        print(f"grazed livers with {name} cut off, called partial: {sum(row['partial'] for row in cut)} of {len(cut)}")
+    errors = [abs(row["confidence"] - row["dice"]) for row in rows if row["status"] != "absent" and row["liver_ml"]]
+    print(f"median gap between confidence and Dice: {np.median(errors):.3f}")
+
+
+def print_phases(scans, models):
+    for path in sorted(scans.glob("*_*/ct.nii.gz")):
+        results = [segment(path, model=model) for model in models]
+        print(f"{path.parent.name:22}", *(f"| {result.headline():56}" for result in results))
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scans", type=Path, help="the training folder")
+    parser.add_argument("out", type=Path, help="the cross-validation's folder")
+    parser.add_argument("--only", nargs="+", choices=DEGRADATIONS, default=list(DEGRADATIONS), metavar="KIND")
+    options = parser.parse_args(arguments)
+    cases = find_cases(options.scans, LIVER)
+    folds = fold_of_patients(cases)
+    models = [load_model(options.out / f"fold{fold}.npz") for fold in range(FOLDS)]
+    stress = functools.partial(stress_case, kinds=options.only)
+    with using_threads():
+        by_case = each(lambda case: stress(case, models[folds[case.patient]]), scored_cases(cases))
+    rows = [row for case_rows in by_case for row in case_rows]
+    write_csv(rows, options.out / "stress.csv")
+    print_table(rows, options.only)
+    print_phases(options.scans, models)
+
+
+if __name__ == "__main__":
+    main()
