@@ -64,6 +64,7 @@ def _parser() -> argparse.ArgumentParser:
         "--recipe", choices=["default", "quick", "paper"], default="default", help="default: %(default)s"
     )
     train.add_argument("--atlases", type=_at_least(1), metavar="N", help="at most; default: 3, or 5 for the paper")
+    train.add_argument("--carry-phases", action="store_true", help="label unlabelled phases from the portal one")
     train.add_argument("--seed", type=_at_least(0), default=0, help="default: %(default)s")
 
     evaluate = command("evaluate", "compare labels with a reference: Dice, and the SLIVER07 measures and score")

@@ -15,7 +15,7 @@ import SimpleITK as sitk
 
 import LiverACMLib
 
-from .labels import LIVER, NAMES
+from .labels import NAMES
 from .results.files import check_image_name, staged, write_image
 from .scan.reading import read_image
 
@@ -62,15 +62,16 @@ def train(
     organs: str,
     recipe: str,
     atlases: int | None,
+    carry_phases: bool,
     seed: int,
     threads: int | None,
     overwrite: bool,
 ) -> None:
-    from .learning.cases import find_cases, load_case
+    from . import training
+    from .learning.cases import all_cases
     from .liver.model import save_model
     from .liver.recipes import RECIPES
-    from .liver.training import train_liver
-    from .scan.parallel import each, using_threads
+    from .scan.parallel import using_threads
 
     started = time.monotonic()
 
@@ -78,16 +79,14 @@ def train(
         minutes, seconds = divmod(int(time.monotonic() - started), 60)
         print(f"{minutes:3}:{seconds:02}  {step}", file=sys.stderr, flush=True)
 
+    folders = all_cases(folder)
     settings = replace(RECIPES[recipe], atlases=atlases or RECIPES[recipe].atlases)
-    found = find_cases(folder, LIVER)
-    inputs = [path for case in found for path in (case.ct, case.labels)]
+    inputs = [path for case in folders for path in (case.ct, case.labels)]
     with staged([output], overwrite, inputs) as drafts, using_threads(threads):
-        report(f"reading {len(found)} scans")
-        cases = each(lambda case: load_case(case, LIVER), found)
-        save_model(train_liver(cases, settings, seed, report), drafts[output])
-    print(
-        f"Trained a {organs} model on {len(cases)} scans of {len({case.patient for case in cases})} patients: {output}"
-    )
+        model, cases = training.train(folders, settings, seed, report, carry_phases)
+        save_model(model, drafts[output])
+    patients = len({case.patient for case in cases})
+    print(f"Trained a {organs} model on {len(cases)} scans of {patients} patients: {output}")
 
 
 def evaluate(found: Path, reference: Path, as_json: bool) -> None:

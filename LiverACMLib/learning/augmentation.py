@@ -17,7 +17,7 @@ class AugmentedScan:
     """
 
     def __init__(self, case: Case, random: np.random.Generator, altered: bool = True) -> None:
-        self.patient = case.patient
+        self.patient, self.model_labelled = case.patient, case.model_labelled
         self.axes = case.axes
         self._case = case
         low, high = case.organ.grid.bounds

@@ -20,10 +20,13 @@ _MARGIN_MM = 15
 
 @dataclass(frozen=True)
 class CaseFolder:
-    """Where a case lies and whose it is."""
+    """Where a case lies and what its case.json says. Without one, it is its own patient and annotates all labels."""
 
     path: Path
     patient: str
+    annotated: tuple[int, ...] | None = None
+    phase: str | None = None
+    model_labelled: bool = False
 
     @property
     def ct(self) -> Path:
@@ -32,6 +35,14 @@ class CaseFolder:
     @property
     def labels(self) -> Path:
         return self.path / "labels.nii.gz"
+
+    def annotates(self, label: int) -> bool:
+        return self.labels.exists() if self.annotated is None else label in self.annotated
+
+    def read_scan(self) -> OrientedScan:
+        scan = OrientedScan(read_image(self.ct))
+        check_ct(scan.volume, str(self.ct))
+        return scan
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,22 +54,21 @@ class Case:
     organ: Volume
     axes: np.ndarray
     slice_mm: float
+    model_labelled: bool
+
+
+def all_cases(folder: Path) -> list[CaseFolder]:
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder; give one that holds <case>/ct.nii.gz and <case>/labels.nii.gz.")
+    return [_describe(path) for path in sorted(folder.iterdir()) if path.is_dir() and not path.name.startswith(".")]
 
 
 def find_cases(folder: Path, label: int) -> list[CaseFolder]:
-    """The cases that annotate `label`, by name. One without a case.json is its own patient, and annotates all."""
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder; give one that holds <case>/ct.nii.gz and <case>/labels.nii.gz.")
-    cases = []
-    for path in sorted(path for path in folder.iterdir() if path.is_dir()):
-        patient, annotated = _describe(path)
-        case = CaseFolder(path, patient)
-        if (label in annotated) if annotated is not None else case.labels.exists():
-            cases.append(case)
-    return cases
+    """The cases that annotate `label`, by name."""
+    return [case for case in all_cases(folder) if case.annotates(label)]
 
 
-def _describe(path: Path) -> tuple[str, list[int] | None]:
+def _describe(path: Path) -> CaseFolder:
     file = path / "case.json"
     try:
         description = json.loads(file.read_bytes()) if file.exists() else {}
@@ -71,12 +81,17 @@ def _describe(path: Path) -> tuple[str, list[int] | None]:
         raise InputError(f'"patient" in {file} must be a text or a whole number.')
     if annotated is not None and not (isinstance(annotated, list) and all(type(value) is int for value in annotated)):
         raise InputError(f'"annotated" in {file} must be a list of label numbers, such as [1].')
-    return ("" if patient is None else str(patient).strip()) or path.name, annotated
+    return CaseFolder(
+        path,
+        patient=("" if patient is None else str(patient).strip()) or path.name,
+        annotated=None if annotated is None else tuple(annotated),
+        phase=str(description.get("phase") or "").strip().lower() or None,
+        model_labelled=description.get("labelled_by") == "model",
+    )
 
 
 def load_case(folder: CaseFolder, label: int) -> Case:
-    scan, mask = OrientedScan(read_image(folder.ct)), OrientedScan(read_image(folder.labels) == label)
-    check_ct(scan.volume, str(folder.ct))
+    scan, mask = folder.read_scan(), OrientedScan(read_image(folder.labels) == label)
     require_same_grid(scan.layout, mask.layout, f"The CT and the labels in {folder.path}")
     bounds = mask.volume.bounds_above(1, _MARGIN_MM)
     if bounds is None:
@@ -86,8 +101,8 @@ def load_case(folder: CaseFolder, label: int) -> Case:
         )
     whole = scan.sample(scan.grid.with_spacing(SPACING_MM))
     inside = whole.crop(whole.grid.box_between(*bounds))
-    organ = resample(mask.volume, inside.grid, window=(0, 1))
-    return Case(folder.patient, whole, _with_vessels(organ, inside), scan.axes, float(scan.grid.spacing.max()))
+    organ = _with_vessels(resample(mask.volume, inside.grid, window=(0, 1)), inside)
+    return Case(folder.patient, whole, organ, scan.axes, float(scan.grid.spacing.max()), folder.model_labelled)
 
 
 def _with_vessels(organ: Volume, ct: Volume) -> Volume:

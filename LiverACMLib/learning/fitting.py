@@ -15,7 +15,7 @@ from .perceptron import Perceptron
 
 BATCH = 512
 PEAK_RATE = 4e-3
-# With a few dozen patients, a network that is held back does better on new ones than one that is wider or trained longer.
+# With a few dozen patients, holding a network back helps more on new ones than widening it or training longer.
 WEIGHT_DECAY = 0.5
 DROPOUT = 0.1
 

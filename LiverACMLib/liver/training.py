@@ -81,8 +81,9 @@ def train_liver(cases: Sequence[Case], recipe: Recipe, seed: int, report: Callab
     surface = train("surface", plans, lambda copy: copy.band)
 
     report("calibrating")
-    signs, scores = zip(*each(lambda copy: _judge(copy, surface), copies), strict=True)
-    calibration = calibrate(np.array(signs), np.array(scores), patients)
+    judged = [copy for copy in copies if not copy.scan.model_labelled]
+    signs, scores = zip(*each(lambda copy: _judge(copy, surface), judged or copies), strict=True)
+    calibration = calibrate(np.array(signs), np.array(scores), len({copy.scan.patient for copy in judged}))
     return LiverModel(locate, spaces, outline, surface, recipe.switches, calibration)
 
 

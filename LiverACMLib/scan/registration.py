@@ -1,11 +1,11 @@
-"""Intensity-based affine registration of one trunk to another, by SimpleITK."""
+"""Intensity-based registration of one trunk to another, by SimpleITK."""
 
 import numpy as np
 import SimpleITK as sitk
 
 from .interpolate import interpolate
 from .resample import at_spacing
-from .volume import Volume
+from .volume import Volume, as_bytes
 
 _TISSUE = 50  # bytes above this are soft tissue or bone
 
@@ -37,6 +37,17 @@ def register(fixed: Volume, moving: Volume, linear: np.ndarray) -> tuple[np.ndar
     matrix[:3, :3] = np.reshape(transform.GetMatrix(), (3, 3))[::-1, ::-1]
     matrix[:3, 3] = transform.TransformPoint((0.0, 0.0, 0.0))[::-1]
     return matrix, correlation
+
+
+def deform(fixed: Volume, moving: Volume, passenger: Volume) -> Volume:
+    """`passenger`, bent by the smooth field that takes `moving` onto `fixed`. All three are on one grid."""
+    demons = sitk.FastSymmetricForcesDemonsRegistrationFilter()
+    demons.SetNumberOfWorkUnits(1)
+    demons.SetNumberOfIterations(30)
+    demons.SetStandardDeviations(2.0)  # voxels
+    bend = sitk.DisplacementFieldTransform(demons.Execute(_as_image(fixed), _as_image(moving)))
+    bent = sitk.Resample(_as_image(passenger), bend, useNearestNeighborExtrapolator=True)
+    return fixed.with_voxels(as_bytes(sitk.GetArrayFromImage(bent)))
 
 
 def _best_height(fixed: Volume, moving: Volume, linear: np.ndarray, centre: np.ndarray) -> np.ndarray:

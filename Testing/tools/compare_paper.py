@@ -12,7 +12,7 @@ import numpy as np
 
 from LiverACMLib import segment
 from LiverACMLib.labels import LIVER
-from LiverACMLib.learning.cases import find_cases
+from LiverACMLib.learning.cases import all_cases
 from LiverACMLib.liver.model import Switches, load_model
 from LiverACMLib.liver.recipes import RECIPES
 from LiverACMLib.results.measures import evaluate
@@ -59,7 +59,7 @@ def main(arguments=None):
     parser.add_argument("scans", type=Path, help="the training folder")
     parser.add_argument("out", type=Path, help="the cross-validation's folder")
     options = parser.parse_args(arguments)
-    cases = find_cases(options.scans, LIVER)
+    cases = all_cases(options.scans)
     folds, models = fold_of_patients(cases), variants(cases, options.out)
     unseen = [read_case(case) for case in scored_cases(cases) if folds[case.patient] == 0]
     print(f"{f'means of {len(unseen)} scans':34}", *(f"{name:>8}" for name in MEASURES))

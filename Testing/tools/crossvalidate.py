@@ -18,17 +18,17 @@ from PIL import Image
 
 from LiverACMLib import segment
 from LiverACMLib.labels import LIVER
-from LiverACMLib.learning.cases import find_cases, load_case
+from LiverACMLib.learning.cases import all_cases
 from LiverACMLib.liver.model import load_model, save_model
 from LiverACMLib.liver.recipes import RECIPES
-from LiverACMLib.liver.training import train_liver
 from LiverACMLib.results.files import staged
 from LiverACMLib.results.measures import evaluate
 from LiverACMLib.results.picture import GREEN, ORANGE, three_planes
 from LiverACMLib.scan.oriented import OrientedScan
-from LiverACMLib.scan.parallel import each, using_threads
+from LiverACMLib.scan.parallel import using_threads
 from LiverACMLib.scan.reading import read_image
 from LiverACMLib.scan.resample import resample
+from LiverACMLib.training import train
 
 FOLDS = 3
 SCORED = "lits", "btcv"  # labelled by people; other cases are only trained on
@@ -36,12 +36,14 @@ WORST_SHOWN = 6
 
 
 def scored_cases(cases):
-    return [case for case in cases if case.path.name.startswith(SCORED)]
+    return [case for case in cases if case.path.name.startswith(SCORED) and case.annotates(LIVER)]
 
 
 def fold_of_patients(cases):
-    """The scored patients, dealt out in order of name. Others belong to no fold."""
-    return {patient: n % FOLDS for n, patient in enumerate(sorted({case.patient for case in scored_cases(cases)}))}
+    """The scored patients, dealt out in order of name; then those with several phases. Others belong to no fold."""
+    scored = sorted({case.patient for case in scored_cases(cases)})
+    phased = sorted({case.patient for case in cases if case.phase} - set(scored))
+    return {patient: n % FOLDS for n, patient in enumerate(scored + phased)}
 
 
 def read_case(case):
@@ -56,15 +58,15 @@ def remembered(path, make):
     return json.loads(path.read_text())
 
 
-def train_fold(cases, fold, recipe, seed, path):
+def train_fold(cases, fold, recipe, seed, path, carry_phases=False):
     folds, started = fold_of_patients(cases), time.monotonic()
 
     def report(step):
         print(f"fold {fold}  {time.monotonic() - started:4.0f} s  {step}", file=sys.stderr, flush=True)
 
     with staged([path], overwrite=False) as drafts, using_threads():
-        seen = each(lambda case: load_case(case, LIVER), [case for case in cases if folds.get(case.patient) != fold])
-        save_model(train_liver(seen, recipe, seed, report), drafts[path])
+        seen = [case for case in cases if folds.get(case.patient) != fold]
+        save_model(train(seen, recipe, seed, report, carry_phases)[0], drafts[path])
 
 
 def score(case, fold, model):
@@ -125,13 +127,14 @@ def main(arguments=None):
     parser.add_argument("out", type=Path)
     parser.add_argument("--recipe", choices=RECIPES, default="default", help="quick is for trying ideas")
     parser.add_argument("--folds", type=int, nargs="+", choices=range(FOLDS), default=range(FOLDS))
+    parser.add_argument("--carry-phases", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args(arguments)
-    cases, out, recipe = find_cases(options.scans, LIVER), options.out, RECIPES[options.recipe]
+    cases, out, recipe = all_cases(options.scans), options.out, RECIPES[options.recipe]
     folds = fold_of_patients(cases)
-    if len(folds) < FOLDS:
+    if len({case.patient for case in scored_cases(cases)}) < FOLDS:
         parser.error(f"too few patients whose cases' names start with {' or '.join(SCORED)}")
-    settings = [repr(recipe), options.seed, [case.path.name for case in cases]]
+    settings = [repr(recipe), options.seed, options.carry_phases, [case.path.name for case in cases]]
     if remembered(out / "settings.json", lambda: settings) != settings:
         parser.error(f"{out} holds a run with other settings or scans; give a new folder")
 
@@ -139,7 +142,7 @@ def main(arguments=None):
     for fold in options.folds:
         path = out / f"fold{fold}.npz"
         if not path.exists():
-            train_fold(cases, fold, recipe, options.seed, path)
+            train_fold(cases, fold, recipe, options.seed, path, options.carry_phases)
         model = load_model(path)
         rows += [
             remembered(out / "scores" / f"{case.path.name}.json", functools.partial(score, case, fold, model))

@@ -12,8 +12,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from LiverACMLib import segment
-from LiverACMLib.labels import LIVER
-from LiverACMLib.learning.cases import find_cases
+from LiverACMLib.learning.cases import all_cases
 from LiverACMLib.liver.model import load_model
 from LiverACMLib.scan.parallel import each, using_threads
 from Testing.phantoms import dice
@@ -67,10 +66,10 @@ def print_table(rows, kinds):
     print(f"median gap between confidence and Dice: {np.median(errors):.3f}")
 
 
-def print_phases(scans, models):
-    for path in sorted(scans.glob("*_*/ct.nii.gz")):
-        results = [segment(path, model=model) for model in models]
-        print(f"{path.parent.name:22}", *(f"| {result.headline():56}" for result in results))
+def print_phases(cases, folds, models):
+    for case in cases:
+        if case.phase:
+            print(f"{case.path.name:22}", segment(case.ct, model=models[folds[case.patient]]).headline())
 
 
 def main(arguments=None):
@@ -79,7 +78,7 @@ def main(arguments=None):
     parser.add_argument("out", type=Path, help="the cross-validation's folder")
     parser.add_argument("--only", nargs="+", choices=DEGRADATIONS, default=list(DEGRADATIONS), metavar="KIND")
     options = parser.parse_args(arguments)
-    cases = find_cases(options.scans, LIVER)
+    cases = all_cases(options.scans)
     folds = fold_of_patients(cases)
     models = [load_model(options.out / f"fold{fold}.npz") for fold in range(FOLDS)]
     stress = functools.partial(stress_case, kinds=options.only)
@@ -88,7 +87,7 @@ def main(arguments=None):
     rows = [row for case_rows in by_case for row in case_rows]
     write_csv(rows, options.out / "stress.csv")
     print_table(rows, options.only)
-    print_phases(options.scans, models)
+    print_phases(cases, folds, models)
 
 
 if __name__ == "__main__":
