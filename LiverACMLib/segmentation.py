@@ -3,15 +3,15 @@
 import os
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 
 from .errors import InputError
-from .liver.locate import LEAST_LIVER_ML
-from .liver.model import LiverModel, bundled_model, load_model
-from .liver.orientation import likeliest_reversal
+from .learning.maps import Maps
+from .liver.locate import LEAST_LIVER_ML, whole_scan_maps
+from .liver.model import LiverModel, choose_model
+from .liver.orientation import suspected_reversal
 from .liver.pipeline import find_liver
 from .results import verdict
 from .results.extent import cut_sides
@@ -19,16 +19,13 @@ from .results.places import uncertain_places
 from .results.result import Result, on_scan_grid
 from .scan.checks import check_ct
 from .scan.oriented import Layout, OrientedScan
-from .scan.parallel import using_threads
+from .scan.parallel import is_compiled, using_threads
 from .scan.reading import as_volume, read_image
 from .scan.volume import HALF, Volume
 
 __all__ = ["Result", "segment"]
 
-# A result this sure shows the header's orientation to be right. To overrule the header, a result must be a real
-# liver, and expect no more than this share of the other's error.
-_TRUSTS_HEADER = 0.95
-_OVERRULING_ML, _OVERRULING_DICE, _OVERRULING_ERROR = 150, 0.90, 0.7
+_HEAD_START = 0.01  # of confidence: the classifier of orientation is the better judge, unless its way is clearly worse
 
 
 def segment(
@@ -57,30 +54,35 @@ def segment(
         raise InputError(f"threads is {threads}; give 1 or more.")
     if not isinstance(image, sitk.Image | str | os.PathLike):
         raise InputError(f"The image is a {type(image).__name__}; give a SimpleITK image or a path.")
-    if not isinstance(model, LiverModel):
-        model = bundled_model() if model is None else load_model(Path(model))
+    model = choose_model(model)
     scan = OrientedScan(as_volume(image) if isinstance(image, sitk.Image) else read_image(image))
     check_ct(scan.volume)
+    if not is_compiled():
+        progress("compile")
     with using_threads(threads):
-        result = _segment(scan, model, progress)
-        return result if result.confidence >= _TRUSTS_HEADER else _doubting_header(result, scan, model, progress)
+        progress("orientation")
+        whole = whole_scan_maps(scan)
+        reversed_axes = suspected_reversal(whole, scan.axes, model.orientation)
+        result = _segment(scan, whole, model, progress)
+        if not reversed_axes:
+            return result
+        return _better_way_round(
+            result, _segment(OrientedScan(scan.image, reversed_axes), None, model, progress), reversed_axes
+        )
 
 
-def _doubting_header(result: Result, scan: OrientedScan, model: LiverModel, progress: Callable[[str], None]) -> Result:
-    """The result for the scan turned round, if that is clearly the better one."""
-    progress("orientation")
-    reversed_axes = likeliest_reversal(scan, model)
-    if not reversed_axes:
+def _better_way_round(as_given: Result, turned: Result, reversed_axes: tuple[int, ...]) -> Result:
+    followed = turned.confidence + _HEAD_START >= as_given.confidence
+    result = turned if followed else as_given
+    if not result.volumes_ml["liver"]:
         return result
-    turned = _segment(OrientedScan(scan.image, reversed_axes), model, progress)
-    least_dice = max(_OVERRULING_DICE, 1 - _OVERRULING_ERROR * (1 - result.confidence))
-    if turned.confidence < least_dice or turned.volumes_ml["liver"] < _OVERRULING_ML:
-        return result
-    return replace(turned, status="review", reasons=verdict.about_orientation(reversed_axes) + turned.reasons)
+    return replace(
+        result, status="review", reasons=[verdict.about_orientation(reversed_axes, followed), *result.reasons]
+    )
 
 
-def _segment(scan: OrientedScan, model: LiverModel, progress: Callable[[str], None]) -> Result:
-    finding = find_liver(scan, model, progress)
+def _segment(scan: OrientedScan, whole: Maps | None, model: LiverModel, progress: Callable[[str], None]) -> Result:
+    finding = find_liver(scan, model, progress, whole)
     if finding is None:
         return _without_liver(scan.layout, model)
     progress("labels")
@@ -93,7 +95,8 @@ def _segment(scan: OrientedScan, model: LiverModel, progress: Callable[[str], No
 
     progress("confidence")
     confidence = float(model.calibration.expected_dice(finding.signs(scan.grid.spacing.max())))
-    places = uncertain_places(finding.doubt(), finding.liver, scan.layout)
+    doubt = finding.doubt()
+    places = uncertain_places(doubt, finding.liver, scan.layout)
     cut = cut_sides(finding.liver, scan.grid)
     reasons = [
         *verdict.about_spacing(scan.grid, np.linalg.norm(finding.field.mean_alignment.frame, axis=1)),
@@ -110,6 +113,7 @@ def _segment(scan: OrientedScan, model: LiverModel, progress: Callable[[str], No
         uncertain_places=places,
         model=model.name,
         _probability=finding.liver,
+        _doubt=doubt,
         _layout=scan.layout,
     )
 
@@ -128,5 +132,6 @@ def _without_liver(layout: Layout, model: LiverModel) -> Result:
         uncertain_places=[],
         model=model.name,
         _probability=nothing,
+        _doubt=nothing,
         _layout=layout,
     )

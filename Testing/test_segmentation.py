@@ -26,10 +26,20 @@ def test_it_agrees_with_another_model_on_an_unenhanced_scan(scans):
     assert dice(result.labels, sitk.ReadImage(scans / "example-ct-labels.nii.gz")) > 0.93
 
 
-def test_every_stage_runs_in_order(small_ct):
+def test_every_stage_runs_in_order(small_ct, small_result):
     stages = []
     segment(small_ct, progress=stages.append)
-    assert stages[:8] == ["locate", "align", "mean-shift", "classify", "fuse", "surface", "labels", "confidence"]
+    assert stages == [
+        "orientation",
+        "locate",
+        "align",
+        "mean-shift",
+        "classify",
+        "fuse",
+        "surface",
+        "labels",
+        "confidence",
+    ]
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])

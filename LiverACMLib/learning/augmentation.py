@@ -32,7 +32,7 @@ class AugmentedScan:
         self._resection: tuple[Volume, Volume] | None = None
         self._thickened_mm = 0.0
         if altered:
-            if random.random() < 0.05:
+            if random.random() < 0.08:
                 self._resection = resection(random, self.truth(self.grid.with_spacing(3.0)))
             self.grid = self._field_of_view(random)
             organ = self.truth(self.grid.with_spacing(3.0))

@@ -6,7 +6,9 @@ import numpy as np
 
 LEAST_PATIENTS = 10
 GOOD_DICE = 0.95
-_FALSE_ALARMS = 0.07  # the share of good out-of-fold results that the threshold may send to review
+# The share of good out-of-fold results that the threshold may send to review. Most of those are of degraded copies,
+# by classifiers that saw half the patients, so far fewer of users' good results are.
+_FALSE_ALARMS = 0.15
 _RIDGE = 3.0
 
 

@@ -18,24 +18,35 @@ PEAK_RATE = 4e-3
 # With a few dozen patients, holding a network back helps more on new ones than widening it or training longer.
 WEIGHT_DECAY = 0.5
 DROPOUT = 0.1
+ADAPTING_RATE, ADAPTING_DECAY = 3e-4, 30.0
 
 
 @dataclass(frozen=True)
 class AdamW:
-    """A `Learner` of perceptrons. `updates` is the number of batches for all rows; fewer rows get fewer."""
+    """A `Learner` of perceptrons. `updates` is the number of batches for all rows; fewer rows get fewer.
+
+    Given a `start`, it learns more slowly, and the weights decay towards that network's and not towards zero.
+    """
 
     hidden: tuple[int, ...]
     updates: int
+    start: Perceptron | None = None
 
     def fit(self, features: np.ndarray, targets: np.ndarray, rows: np.ndarray, seed: int) -> Perceptron:
         random = np.random.default_rng(seed)
         glimpse = features[random.choice(rows, 20_000)].astype(np.float32)
         mean, scale = glimpse.mean(axis=0), 1 / np.maximum(glimpse.std(axis=0), 8)
         sizes = [features.shape[1], *self.hidden, 1]
-        state = np.zeros((4, sum((inputs + 1) * outputs for inputs, outputs in itertools.pairwise(sizes))), np.float32)
+        state = np.zeros((5, sum((inputs + 1) * outputs for inputs, outputs in itertools.pairwise(sizes))), np.float32)
         network, slopes = _laid_over(state[0], sizes), _laid_over(state[1], sizes)
         for weights in network.weights:
             weights[...] = random.normal(0, weights.shape[1] ** -0.5, weights.shape)
+        rate, decay = PEAK_RATE, WEIGHT_DECAY
+        if self.start:
+            begun = _reading(self.start, -mean * scale, 1 / scale)
+            for ours, theirs in zip(network.weights + network.biases, begun.weights + begun.biases, strict=True):
+                ours[...] = theirs
+            state[4], rate, decay = state[0], ADAPTING_RATE, ADAPTING_DECAY
 
         updates = max(1, self.updates * len(rows) // len(features))
         order = np.concatenate([random.permutation(rows) for _ in range(updates * BATCH // len(rows) + 1)])
@@ -47,13 +58,15 @@ class AdamW:
             inputs *= kept[update % 997 :][:BATCH]
             backpropagate(network, inputs.T, targets[batch], slopes)
             progress = (update + 1) / updates
-            _adamw(state, PEAK_RATE * min(20 * progress, 1.01 - progress), WEIGHT_DECAY, update + 1)
+            _adamw(state, rate * min(20 * progress, 1.01 - progress), decay, update + 1)
 
-        # Fold the standardisation into the first layer, so that the result reads bytes as they are.
-        first = network.weights[0] * scale
-        return Perceptron(
-            (first, *network.weights[1:]), (network.biases[0] - first @ mean[:, None], *network.biases[1:])
-        )
+        return _reading(network, mean, scale)  # so that it takes bytes as they are
+
+
+def _reading(network: Perceptron, shift: np.ndarray, scale: np.ndarray) -> Perceptron:
+    """The network that makes of x what this one makes of (x - shift) * scale."""
+    first = network.weights[0] * scale
+    return Perceptron((first, *network.weights[1:]), (network.biases[0] - first @ shift[:, None], *network.biases[1:]))
 
 
 def backpropagate(network: Perceptron, inputs: np.ndarray, targets: np.ndarray, slopes: Perceptron) -> None:
@@ -86,12 +99,12 @@ def _standardise(features: np.ndarray, rows: np.ndarray, mean: np.ndarray, scale
 
 @kernel
 def _adamw(state: np.ndarray, rate: float, decay: float, step: int) -> None:
-    """One update. The rows of `state` are the parameters, their gradient, and its running mean and mean square."""
-    values, slopes, means, squares = state[0], state[1], state[2], state[3]
+    """One update. The rows of `state` are parameters, gradient, its running mean and mean square, and anchors."""
+    values, slopes, means, squares, anchors = state[0], state[1], state[2], state[3], state[4]
     stride = np.float32(rate * np.sqrt(1 - 0.99**step) / (1 - 0.9**step))
-    keep, tiny = np.float32(1 - rate * decay), np.float32(1e-14)
+    pull, tiny = np.float32(rate * decay), np.float32(1e-14)
     for i in range(len(values)):
         slope = slopes[i] + tiny  # keeps a dead unit's moments from decaying into slow denormal numbers
         means[i] += np.float32(0.1) * (slope - means[i])
         squares[i] += np.float32(0.01) * (slope * slope - squares[i])
-        values[i] = keep * values[i] - stride * means[i] / (np.sqrt(squares[i]) + np.float32(1e-8))
+        values[i] -= pull * (values[i] - anchors[i]) + stride * means[i] / (np.sqrt(squares[i]) + np.float32(1e-8))

@@ -63,6 +63,7 @@ def resection(random: np.random.Generator, organ: Volume) -> tuple[Volume, Volum
     beyond_mm -= np.quantile(beyond_mm[organ.voxels >= min(HALF, organ.voxels.max())], random.uniform(0.4, 0.85))
     removed = np.clip(beyond_mm / 3, 0, 1) * np.minimum(4.0 * blur(organ).voxels, FULL)
     bowel = np.interp(clouds(random, organ, 16), [0.2, 0.6, 1.0, 1.4], [hu_to_byte(hu) for hu in (-95, 60, 20, -125)])
+    bowel[beyond_mm < random.uniform(-20, 35)] = hu_to_byte(random.uniform(0, 25))  # fluid gathers at the cut
     return organ.with_voxels(as_bytes(removed)), organ.with_voxels(as_bytes(bowel))
 
 

@@ -1,6 +1,7 @@
 """A trained liver model, and how it is stored."""
 
 import functools
+import os
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -37,6 +38,7 @@ class AtlasSpace:
 class LiverModel:
     """A stage with no steps is left out: the paper's recipe has only the atlas spaces."""
 
+    orientation: tuple[Step, ...]
     locate: tuple[Step, ...]
     spaces: tuple[AtlasSpace, ...]
     outline: tuple[Step, ...]
@@ -46,7 +48,7 @@ class LiverModel:
     name: str = "unsaved liver model"
 
 
-_VOXEL_STAGES = "locate", "outline", "surface"
+_VOXEL_STAGES = "orientation", "locate", "outline", "surface"
 
 
 def save_model(model: LiverModel, path: Path) -> None:
@@ -65,6 +67,12 @@ def load_model(path: Path) -> LiverModel:
     return replace(model, name=f"{'bundled' if path == BUNDLED else 'custom'} liver model {digest[:12]}")
 
 
+def choose_model(model: LiverModel | str | os.PathLike[str] | None) -> LiverModel:
+    if isinstance(model, LiverModel):
+        return model
+    return bundled_model() if model is None else load_model(Path(model))
+
+
 @functools.cache
 def bundled_model() -> LiverModel:
     return load_model(BUNDLED)
@@ -81,9 +89,9 @@ def _from_tree(tree: Tree) -> LiverModel:
         )
         for space in tree["spaces"]
     )
-    locate, outline, surface = (tuple(map(step_from_tree, tree[stage])) for stage in _VOXEL_STAGES)
+    orientation, locate, outline, surface = (tuple(map(step_from_tree, tree[stage])) for stage in _VOXEL_STAGES)
     return LiverModel(
-        locate, spaces, outline, surface, Switches(**tree["switches"]), Calibration(**tree["calibration"])
+        orientation, locate, spaces, outline, surface, Switches(**tree["switches"]), Calibration(**tree["calibration"])
     )
 
 

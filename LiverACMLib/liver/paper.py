@@ -1,13 +1,17 @@
 """The configuration that Sudha and Arumuga Maria Devi published, as a setting of the same pipeline."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..learning.boosting import AdaBoost
+from ..learning.cases import Case
 from ..learning.probes import Probes, neighbours
 from ..learning.trainer import StepPlan
+from .align import Atlas
+from .atlases import image_atlases
 from .recipe import Recipe
 
 _MM = 3.0
@@ -27,12 +31,15 @@ class PaperRecipe(Recipe):
     def copies_of(self, cases: int) -> int:
         return cases
 
+    def atlases_from(self, cases: Sequence[Case], random: np.random.Generator) -> list[Atlas]:
+        return image_atlases(cases, self.atlases, random)
+
     def locate(self, random: np.random.Generator) -> list[StepPlan]:
         return []
 
-    outline = surface = locate
+    orientation = outline = surface = locate
 
-    def sequence(self, random: np.random.Generator) -> list[StepPlan]:
+    def sequence(self, random: np.random.Generator, atlas: int) -> list[StepPlan]:
         here = neighbours(_MM, 0)
         means = (Probes("ct", _MM, 0, here, box=(side,) * 3) for side in (1, 3, _PATCH))
         appearance = (*means, *(_haar(random, box) for box in _BOXES))

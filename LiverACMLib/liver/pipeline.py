@@ -3,19 +3,22 @@
 from collections.abc import Callable
 
 from ..learning.autocontext import run
+from ..learning.maps import Maps
 from ..scan.oriented import Scan
 from .evidence import Finding
 from .field import open_field
-from .locate import located_liver, start_locating
+from .locate import located_liver, start_locating, whole_scan_maps
 from .model import LiverModel
 from .sequences import RegionLabelling, find_regions, fuse
 from .surface import finish_surface, start_outline, start_surface
 
 
-def find_liver(scan: Scan, model: LiverModel, begin: Callable[[str], None]) -> Finding | None:
+def find_liver(
+    scan: Scan, model: LiverModel, begin: Callable[[str], None], whole: Maps | None = None
+) -> Finding | None:
     """Segment the liver, calling `begin` with each stage's name; None if the scan has none."""
     begin("locate")
-    locating = start_locating(scan)
+    locating = start_locating(whole or whole_scan_maps(scan), scan)
     run(model.locate, locating)
     located = located_liver(model.locate, locating.probability, scan.grid)
     if located is None:

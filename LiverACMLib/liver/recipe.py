@@ -1,12 +1,16 @@
 """What each classifier of the default liver model looks at, and how long it is trained."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..learning.cases import Case
 from ..learning.fitting import AdamW
 from ..learning.probes import Probes, neighbours, profiles, shells
 from ..learning.trainer import StepPlan
+from .align import Atlas
+from .atlases import shape_atlases
 from .field import READOUTS
 from .model import Switches
 
@@ -25,16 +29,13 @@ class Recipe:
     def copies_of(self, cases: int) -> int:
         return max(self.copies, 2 * cases)
 
-    def locate(self, random: np.random.Generator) -> list[StepPlan]:
-        def appearance() -> tuple[Probes, ...]:
-            return (
-                Probes("body", 6.0, 0, shells(random, [0, 6, 12, 18], 10)),
-                Probes("body", 6.0, 1, shells(random, [24, 33, 45], 14)),
-                Probes("body", 12.0, 1, shells(random, [0, 60, 80, 105, 140], 14)),
-                Probes("body_texture", 6.0, 0, shells(random, [0, 8], 6)),
-                Probes("body_texture", 6.0, 1, shells(random, [0, 18, 36, 60], 10)),
-            )
+    def atlases_from(self, cases: Sequence[Case], random: np.random.Generator) -> list[Atlas]:
+        return shape_atlases(cases, self.atlases)
 
+    def orientation(self, random: np.random.Generator) -> list[StepPlan]:
+        return [StepPlan(12.0, _in_the_body(random), AdamW((128, 48), self.updates))]
+
+    def locate(self, random: np.random.Generator) -> list[StepPlan]:
         def context() -> tuple[Probes, ...]:
             return (
                 Probes("context", 6.0, 1, shells(random, [0, 9, 18, 30], 10)),
@@ -42,11 +43,11 @@ class Recipe:
             )
 
         return [
-            StepPlan(12.0, appearance(), AdamW((128, 48), self.updates)),
-            *(StepPlan(6.0, appearance() + context(), AdamW((96, 48), self.updates)) for _ in range(2)),
+            StepPlan(12.0, _in_the_body(random), AdamW((128, 48), self.updates)),
+            *(StepPlan(6.0, _in_the_body(random) + context(), AdamW((96, 48), self.updates)) for _ in range(2)),
         ]
 
-    def sequence(self, random: np.random.Generator) -> list[StepPlan]:
+    def sequence(self, random: np.random.Generator, atlas: int) -> list[StepPlan]:
         def probes() -> tuple[Probes, ...]:
             return (
                 *_in_the_box(random),
@@ -55,7 +56,7 @@ class Recipe:
                 Probes("context", 12.0, 1, shells(random, [0, 45, 75], 10)),
             )
 
-        return [StepPlan(3.0, probes(), AdamW((96, 48), self.updates * 3 // 5), READOUTS) for _ in range(2)]
+        return [StepPlan(3.0, probes(), AdamW((96, 48), self.updates * 3 // 5), READOUTS) for _ in range(3)]
 
     def outline(self, random: np.random.Generator) -> list[StepPlan]:
         def probes() -> tuple[Probes, ...]:
@@ -84,6 +85,16 @@ class Recipe:
             Probes("outline", 3.0, 1, shells(random, [0, 7, 14], 8)),
         )
         return [StepPlan(1.5, probes, AdamW((64, 32), self.updates * 2), READOUTS)]
+
+
+def _in_the_body(random: np.random.Generator) -> tuple[Probes, ...]:
+    return (
+        Probes("body", 6.0, 0, shells(random, [0, 6, 12, 18], 10)),
+        Probes("body", 6.0, 1, shells(random, [24, 33, 45], 14)),
+        Probes("body", 12.0, 1, shells(random, [0, 60, 80, 105, 140], 14)),
+        Probes("body_texture", 6.0, 0, shells(random, [0, 8], 6)),
+        Probes("body_texture", 6.0, 1, shells(random, [0, 18, 36, 60], 10)),
+    )
 
 
 def _in_the_box(random: np.random.Generator) -> tuple[Probes, ...]:

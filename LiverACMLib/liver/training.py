@@ -14,14 +14,14 @@ from ..learning.cases import Case
 from ..learning.trainer import Example, StepPlan, train_sequence
 from ..scan.parallel import each
 from ..scan.resample import resample
-from ..scan.volume import HALF, Volume
+from ..scan.volume import FULL, HALF, Volume
 from .align import Atlas
-from .atlases import image_atlases, shape_atlases
 from .evidence import Finding
 from .field import Field, open_field
-from .locate import located_liver, start_locating
+from .locate import located_liver, misled, start_locating, whole_scan_maps
 from .meanshift import Regions
 from .model import AtlasSpace, LiverModel, Switches
+from .orientation import REVERSALS, Ballot
 from .recipe import Recipe
 from .sequences import RegionLabelling, find_regions, fuse
 from .surface import finish_surface, start_outline, start_surface
@@ -57,15 +57,24 @@ def train_liver(cases: Sequence[Case], recipe: Recipe, seed: int, report: Callab
 
     report("augmenting")
     copies = _augment(cases, recipe.copies_of(len(cases)), random)
+    ballots = [example for copy in copies for example in _ballots(copy, random)]
+    orientation = train_sequence(
+        recipe.orientation(random), ballots, recipe.samples, random, lambda _: report("orientation")
+    )
+    del ballots  # they hold on to every whole scan
     locate = train("locate", recipe.locate(random), lambda copy: copy.band)
 
     report("aligning and over-segmenting")
-    atlases = shape_atlases(cases, recipe.atlases) if locate else image_atlases(cases, recipe.atlases, random)
+    atlases = recipe.atlases_from(cases, random)
+    # The first copies go on to calibrate the confidence, so they keep their real mistakes and get no others.
+    calibrating = max(recipe.surface_copies, len(cases))
+    for copy in copies[calibrating:]:
+        copy.band.probability = misled(random, copy.band.probability)
     copies = [copy for copy in each(lambda copy: _open(copy, locate, atlases, recipe.switches), copies) if copy]
 
     def train_space(index: int) -> AtlasSpace:
         steps = train(
-            f"atlas {index + 1} of {len(atlases)}", recipe.sequence(random), lambda copy: copy.sequences[index]
+            f"atlas {index + 1} of {len(atlases)}", recipe.sequence(random, index), lambda copy: copy.sequences[index]
         )
         scores = each(lambda copy: _dice(copy.sequences[index].probability, copy.truth), copies)
         return AtlasSpace(atlases[index], steps, float(np.median(scores)))
@@ -75,7 +84,7 @@ def train_liver(cases: Sequence[Case], recipe: Recipe, seed: int, report: Callab
     each(lambda copy: _fuse(copy, [space.accuracy for space in spaces], recipe.switches), copies)
     outline = train("outline", recipe.outline(random), lambda copy: copy.band)
 
-    copies = copies[: max(recipe.surface_copies, len(cases))]
+    copies = copies[:calibrating]
     if plans := recipe.surface(random):
         each(_refine, copies)
     surface = train("surface", plans, lambda copy: copy.band)
@@ -84,7 +93,7 @@ def train_liver(cases: Sequence[Case], recipe: Recipe, seed: int, report: Callab
     judged = [copy for copy in copies if not copy.scan.model_labelled]
     signs, scores = zip(*each(lambda copy: _judge(copy, surface), judged or copies), strict=True)
     calibration = calibrate(np.array(signs), np.array(scores), len({copy.scan.patient for copy in judged}))
-    return LiverModel(locate, spaces, outline, surface, recipe.switches, calibration)
+    return LiverModel(orientation, locate, spaces, outline, surface, recipe.switches, calibration)
 
 
 def _augment(cases: Sequence[Case], count: int, random: np.random.Generator) -> list[_Copy]:
@@ -96,9 +105,22 @@ def _augment(cases: Sequence[Case], count: int, random: np.random.Generator) -> 
 
     def draw(index: int) -> _Copy:
         scan = AugmentedScan(cases[sources[index]], randoms[index], altered=index >= len(cases))
-        return _Copy(scan, scan.truth(scan.grid.with_spacing(3.0)), start_locating(scan))
+        return _Copy(scan, scan.truth(scan.grid.with_spacing(3.0)), start_locating(whole_scan_maps(scan), scan))
 
     return each(draw, range(count))
+
+
+def _ballots(copy: _Copy, random: np.random.Generator) -> list[Example]:
+    """The scan as it lies, turned round along one axis, and turned round in any wrong way."""
+    point = copy.truth.grid.crop((slice(0, 1),) * 3)  # a truth of one voxel holds everywhere
+    return [
+        Example(
+            copy.scan.patient,
+            Ballot(copy.band.maps, copy.scan.axes, way),
+            Volume(np.full(point.shape, 0 if way else FULL, np.uint8), point),
+        )
+        for way in ((), REVERSALS[random.integers(1, 4)], REVERSALS[random.integers(1, 8)])
+    ]
 
 
 def _open(copy: _Copy, locate: Sequence[Step], atlases: Sequence[Atlas], switches: Switches) -> _Copy | None:

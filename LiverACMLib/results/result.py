@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import SimpleITK as sitk
 
+from ..scan.filters import blur
 from ..scan.oriented import Layout
 from ..scan.resample import resample
 from ..scan.volume import FULL, Volume
@@ -32,6 +33,7 @@ class Result:
     uncertain_places: list[Place]
     model: str
     _probability: Volume = field(repr=False)
+    _doubt: Volume = field(repr=False)
     _layout: Layout = field(repr=False)
 
     @functools.cached_property
@@ -39,6 +41,12 @@ class Result:
         """The liver's probability as float32 on the input's grid, made on first use; 0.5 is the labels' edge."""
         part = on_scan_grid(self._probability, self._layout)
         return self._layout.to_image(part.with_voxels(part.voxels / np.float32(FULL)))
+
+    @functools.cached_property
+    def uncertainty(self) -> sitk.Image:
+        """From 0 to 1, how unsure the model is: float32 on a 3 mm grid around the liver, in the input's space."""
+        lumps = blur(self._doubt, 3)  # unblurred, the thin doubt along every edge would hide them
+        return self._layout.placed(lumps.with_voxels(lumps.voxels / np.float32(FULL)))
 
     def summary(self) -> dict[str, Any]:
         """All but the images, ready for JSON."""

@@ -26,14 +26,12 @@ def about_extent(cut_sides: Sequence[str]) -> list[str]:
     return [f"The scan cuts off the {' and the '.join(cut_sides)} of the liver, so its volume is partial."]
 
 
-def about_orientation(reversed_axes: Sequence[int]) -> list[str]:
-    if not reversed_axes:
-        return []
+def about_orientation(reversed_axes: Sequence[int], followed: bool) -> str:
     found = " and ".join(_REVERSED[axis] for axis in reversed_axes)
     cause = "the file's orientation is probably wrong"
     if 2 in reversed_axes:
         cause = "either the file's orientation is wrong or the patient has situs inversus, which look alike"
-    return [f"The anatomy appears {found}: {cause}. The outline follows the anatomy."]
+    return f"The anatomy appears {found}: {cause}. The outline follows the {'anatomy' if followed else 'file'}."
 
 
 def about_spacing(scan: Grid, stretch: np.ndarray) -> list[str]:

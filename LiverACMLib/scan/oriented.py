@@ -65,6 +65,16 @@ class Layout:
         image.SetDirection(self._direction)
         return image
 
+    def placed(self, volume: Volume) -> sitk.Image:
+        """An image that keeps the volume's own grid, and lies where it should in the user's physical space."""
+        origin = self.to_physical(volume.grid.origin)
+        image = sitk.GetImageFromArray(volume.voxels)
+        image.SetOrigin(origin.tolist())
+        image.SetSpacing(volume.grid.spacing[::-1].tolist())
+        directions = [self.to_physical(volume.grid.origin + step) - origin for step in np.eye(3)[::-1]]
+        image.SetDirection(np.column_stack(directions).ravel().tolist())
+        return image
+
     def to_physical(self, point: np.ndarray) -> np.ndarray:
         """A point of `self.grid` in the image's physical space: left, posterior, superior, in mm."""
         return np.asarray(self._origin + np.reshape(self._direction, (3, 3)) @ (self._index(point) * self._spacing))

@@ -25,6 +25,20 @@ _pool: ContextVar[tuple[ThreadPoolExecutor | None, int]] = ContextVar("pool", de
 _native_pools = functools.cache(ThreadpoolController)
 
 
+def is_compiled() -> bool:
+    """False on the first call after an install, judging by whether a tiny kernel is found in numba's cache."""
+    sentinel: Any = _sentinel
+    if sentinel.signatures:
+        return True
+    sentinel()
+    return bool(sentinel.stats.cache_hits)
+
+
+@kernel
+def _sentinel() -> None:
+    pass
+
+
 def available_cores() -> int:
     """The cores that this process may use, which on a cluster is fewer than the machine has."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

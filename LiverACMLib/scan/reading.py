@@ -2,7 +2,6 @@
 
 import math
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -64,12 +63,17 @@ def _check_shape(size: tuple[int, ...], components: int, name: str) -> None:
 
 @contextmanager
 def _without_twin(path: Path) -> Iterator[Path]:
-    """Asked for x.nii.gz, ITK takes the voxels from an x.nii beside it, so such a file is read from a copy."""
-    if path.suffix.lower() == ".gz" and path.with_suffix("").exists():
-        with tempfile.TemporaryDirectory() as folder:
-            yield Path(shutil.copy(path, folder))
-    else:
+    """Asked for x.nii.gz, ITK takes the voxels from an x.nii beside it, so such a file is read through a link."""
+    if path.suffix.lower() != ".gz" or not path.with_suffix("").exists():
         yield path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        link = Path(folder, "scan.nii.gz")
+        try:
+            link.symlink_to(path.absolute())
+        except OSError as error:  # Windows allows links only in developer mode
+            raise InputError(f"{path} cannot be told from {path.stem} beside it; rename one of the two.") from error
+        yield link
 
 
 def _is_whole(path: Path, header: sitk.ImageFileReader) -> bool:

@@ -30,9 +30,9 @@ def test_the_gradient_matches_finite_differences():
 
 
 def test_the_first_update_decays_then_steps_by_the_rate_against_the_slope():
-    state = np.float32([[1, 1], [30, -0.002], [0, 0], [0, 0]])
+    state = np.float32([[1, 1], [30, -0.002], [0, 0], [0, 0], [0, 3]])
     _adamw(state, 0.1, 0.5, 1)
-    assert state[0] == pytest.approx([0.95 - 0.1, 0.95 + 0.1], abs=1e-4)
+    assert state[0] == pytest.approx([0.95 - 0.1, 1.1 + 0.1], abs=1e-4)
 
 
 def test_it_learns_exclusive_or_from_the_given_rows_alone():

@@ -23,7 +23,7 @@ def test_the_papers_recipe_trains_saves_and_segments(phantom_cases, tmp_path, sw
 
 
 def test_its_features_are_the_published_ones():
-    first, *later = PaperRecipe().sequence(np.random.default_rng(0))
+    first, *later = PaperRecipe().sequence(np.random.default_rng(0), atlas=0)
     for group in first.probes:
         for offsets in group.offsets, group.less if group.less is not None else group.offsets:
             assert (np.abs(offsets) / 3 + np.array(group.box) / 2 <= 3.5).all()  # inside the 7 × 7 × 7 patch

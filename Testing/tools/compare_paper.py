@@ -46,11 +46,9 @@ def variants(cases, out):
 
 
 def measure(ct, reference, model):
-    marks = {}
     started = time.perf_counter()
-    labels = segment(ct, model=model, progress=lambda stage: marks.setdefault(stage, time.perf_counter())).labels
-    # Up to the labels: a second look at a doubtful scan's orientation is no part of what is compared.
-    figures = {**asdict(evaluate(labels, reference)[LIVER]), "seconds": marks.get("confidence", np.nan) - started}
+    labels = segment(ct, model=model).labels
+    figures = {"seconds": time.perf_counter() - started, **asdict(evaluate(labels, reference)[LIVER])}
     return [figures[name] for name in MEASURES]
 
 

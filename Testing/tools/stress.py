@@ -19,6 +19,8 @@ from Testing.phantoms import dice
 from Testing.tools.crossvalidate import FOLDS, fold_of_patients, read_case, scored_cases, write_csv
 from Testing.tools.degradations import DEGRADATIONS
 
+FLIPS = "upside down", "front to back", "mirrored", "turned half round"
+
 
 def liver_ml(mask):
     return np.count_nonzero(sitk.GetArrayViewFromImage(mask)) * np.prod(mask.GetSpacing()) / 1000
@@ -57,6 +59,9 @@ def print_table(rows, kinds):
         missed = sum(row["status"] == "ok" and row["dice"] < 0.9 for row in chosen)
         averages = (f"{average(scores):.3f}" for average in (np.mean, np.median, min))
         print(f"{kind:18} {len(chosen):5}", *averages, *(f"{count:6}" for count in [*counts, missed]))
+    for kinds_of, name in (FLIPS, "flipped"), (set(kinds) - set(FLIPS), "other"):
+        called = ["anatomy appears" in row["reasons"] for row in rows if row["kind"] in kinds_of]
+        print(f"{name} scans called flipped: {sum(called)} of {len(called)}")
     good = [row for row in rows if row["kind"] == "clean" and row["dice"] > 0.95 and not row["partial"]]
     print(f"clean whole livers above 0.95 sent to review: {sum(row['status'] != 'ok' for row in good)} of {len(good)}")
     for name, low, high in ("under 0.5 %", -1, 0.005), ("0.5 to 2 %", 0.005, 0.02), ("over 2 %", 0.02, 0.999):

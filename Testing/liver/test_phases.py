@@ -1,0 +1,29 @@
+import json
+
+import numpy as np
+import SimpleITK as sitk
+
+from LiverACMLib.learning.cases import all_cases
+from LiverACMLib.liver.model import load_model
+from LiverACMLib.liver.phases import carried_cases
+from LiverACMLib.scan.oriented import OrientedScan
+from LiverACMLib.scan.resample import resample
+from LiverACMLib.scan.volume import overlap
+from Testing.phantoms import torso, voxels_of, with_voxels
+
+
+def test_the_portal_result_follows_a_breath_into_the_unenhanced_phase(tmp_path, phantom_model):
+    portal, labels = torso(99)
+    breath = sitk.TranslationTransform(3, (0, 3.5, 12))
+    moved = sitk.Resample(portal, breath, useNearestNeighborExtrapolator=True)
+    hu = voxels_of(moved)
+    unenhanced = with_voxels(moved, np.where(hu < 200, np.minimum(hu, hu // 2 + 20), hu))
+    for name, ct, patient in ("portal", portal, "a"), ("unenhanced", unenhanced, "a"), ("arterial", portal, "b"):
+        (tmp_path / name).mkdir()
+        sitk.WriteImage(ct, tmp_path / name / "ct.nii.gz")
+        (tmp_path / name / "case.json").write_text(json.dumps({"patient": patient, "phase": name}))
+
+    (case,) = carried_cases(all_cases(tmp_path), load_model(phantom_model))
+    assert (case.patient, case.model_labelled) == ("a", True)
+    truth = OrientedScan(sitk.Resample(labels == 1, breath, sitk.sitkNearestNeighbor))
+    assert overlap(case.organ.voxels > 127, resample(truth.volume, case.organ.grid, (0, 1)).voxels > 127) > 0.95
