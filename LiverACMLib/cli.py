@@ -16,11 +16,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options = vars(_parser().parse_args(arguments))
         from . import commands  # only now, so that --help and a wrong argument answer at once
 
-        getattr(commands, options.pop("command"))(**options)
+        return getattr(commands, options.pop("command"))(**options) or 0
     except (InputError, OSError, MemoryError, KeyboardInterrupt) as error:
         print("liveracm:", " ".join(str(error).splitlines()) or type(error).__name__, file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
-    return 0
 
 
 class _Parser(argparse.ArgumentParser):
@@ -51,11 +50,12 @@ def _parser() -> argparse.ArgumentParser:
     segment = command("segment", "segment one CT")
     segment.add_argument("ct", metavar="INPUT", type=Path, help="a NIfTI, NRRD or MetaImage file")
     segment.add_argument("-o", "--output", type=Path, required=True, help="the labels: .nii.gz, .nii, .nrrd or .mha")
-    segment.add_argument(
-        "--model", type=Path, metavar="FILE", help="made by `liveracm train`; default: the bundled one"
-    )
     segment.add_argument("--summary", type=Path, metavar="FILE.json", help="also write status, volume and reasons")
     segment.add_argument("--probability", type=Path, metavar="FILE", help="also write the liver's probability")
+
+    batch = command("batch", "segment every scan under a folder")
+    batch.add_argument("folder", metavar="FOLDER", type=Path)
+    batch.add_argument("-o", "--output", metavar="OUT", type=Path, required=True, help="gets labels and results.csv")
 
     train = command("train", "train a model on your own labelled scans")
     train.add_argument("folder", metavar="FOLDER", type=Path, help="holds <case>/ct.nii.gz and <case>/labels.nii.gz")
@@ -65,6 +65,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     train.add_argument("--atlases", type=_at_least(1), metavar="N", help="at most; default: 3, or 5 for the paper")
     train.add_argument("--carry-phases", action="store_true", help="label unlabelled phases from the portal one")
+    train.add_argument("--start-from", metavar="MODEL|bundled", help="adapt this model, and say if that is better")
     train.add_argument("--seed", type=_at_least(0), default=0, help="default: %(default)s")
 
     evaluate = command("evaluate", "compare labels with a reference: Dice, and the SLIVER07 measures and score")
@@ -72,7 +73,9 @@ def _parser() -> argparse.ArgumentParser:
     evaluate.add_argument("reference", metavar="REFERENCE", type=Path)
     evaluate.add_argument("--json", dest="as_json", action="store_true", help="print JSON, not a table")
 
-    for worker in segment, train:
+    for user in segment, batch:
+        user.add_argument("--model", type=Path, metavar="FILE", help="made by `liveracm train`; default: bundled")
+    for worker in segment, batch, train:
         worker.add_argument("--organs", choices=["liver"], default="liver")
         worker.add_argument("--threads", type=_at_least(1), metavar="N", help="default: all cores")
     for writer in example, segment, train:

@@ -8,6 +8,8 @@ import json
 import os
 import sys
 import time
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -15,6 +17,7 @@ import SimpleITK as sitk
 
 import LiverACMLib
 
+from .errors import InputError
 from .labels import NAMES
 from .results.files import check_image_name, staged, write_image
 from .scan.reading import read_image
@@ -35,7 +38,7 @@ def segment(
     outputs, inputs = list(filter(None, [output, probability, summary])), list(filter(None, [ct, model]))
     with staged(outputs, overwrite, inputs) as drafts:
         image = _read_quietly(ct)
-        result = LiverACMLib.segment(image, organs=organs, model=model, threads=threads)
+        result = LiverACMLib.segment(image, organs=organs, model=model, threads=threads, progress=_explain_wait)
         del image  # makes room for the probability map
         write_image(result.labels, drafts[output])
         if probability:
@@ -51,9 +54,17 @@ def example(output: Path, overwrite: bool) -> None:
 
     with staged([output], overwrite) as drafts:
         ct = _read_quietly(example_ct())
-        result = LiverACMLib.segment(ct)
+        result = LiverACMLib.segment(ct, progress=_explain_wait)
         three_planes(ct, [(result.labels, ORANGE)], result.headline()).save(drafts[output], "PNG")
     print(result.headline(), *result.reasons, f"Picture: {output.resolve()}", sep="\n")
+
+
+def batch(folder: Path, output: Path, organs: str, model: Path | None, threads: int | None) -> int:
+    from .batch import segment_folder
+
+    statuses = Counter(row.status for row in segment_folder(folder, output, _reporter(), model, threads))
+    print(f"{output / 'results.csv'}:", ", ".join(f"{count} {status}" for status, count in statuses.items()))
+    return int("failed" in statuses)
 
 
 def train(
@@ -61,29 +72,33 @@ def train(
     output: Path,
     organs: str,
     recipe: str,
+    start_from: str | None,
     atlases: int | None,
     carry_phases: bool,
     seed: int,
     threads: int | None,
     overwrite: bool,
 ) -> None:
-    from . import training
+    from . import adaptation, training
     from .learning.cases import all_cases
     from .liver.model import save_model
     from .liver.recipes import RECIPES
     from .scan.parallel import using_threads
 
-    started = time.monotonic()
-
-    def report(step: str) -> None:
-        minutes, seconds = divmod(int(time.monotonic() - started), 60)
-        print(f"{minutes:3}:{seconds:02}  {step}", file=sys.stderr, flush=True)
-
+    if start_from:
+        if recipe != "default" or atlases or carry_phases:
+            raise InputError(
+                "--start-from keeps that model's recipe; leave out --recipe, --atlases and --carry-phases."
+            )
+        start = None if start_from == "bundled" else start_from
+        comparison = adaptation.adapt_folder(folder, output, _reporter(), start, seed, threads, overwrite)
+        print(f"Adapted model: {output}", comparison.verdict(), sep="\n")
+        return
     folders = all_cases(folder)
     settings = replace(RECIPES[recipe], atlases=atlases or RECIPES[recipe].atlases)
     inputs = [path for case in folders for path in (case.ct, case.labels)]
     with staged([output], overwrite, inputs) as drafts, using_threads(threads):
-        model, cases = training.train(folders, settings, seed, report, carry_phases)
+        model, cases = training.train(folders, settings, seed, _reporter(), carry_phases)
         save_model(model, drafts[output])
     patients = len({case.patient for case in cases})
     print(f"Trained a {organs} model on {len(cases)} scans of {patients} patients: {output}")
@@ -104,6 +119,21 @@ def evaluate(found: Path, reference: Path, as_json: bool) -> None:
     for name, row in rows.items():
         cells = ("-" if value is None else f"{value:.{4 if key == 'dice' else 2}f}" for key, value in row.items())
         print(f"{name:12}", *(f"{cell:>8}" for cell in cells))
+
+
+def _reporter() -> Callable[[str], None]:
+    started = time.monotonic()
+
+    def report(step: str) -> None:
+        minutes, seconds = divmod(int(time.monotonic() - started), 60)
+        print(f"{minutes:3}:{seconds:02}  {step}", file=sys.stderr, flush=True)
+
+    return report
+
+
+def _explain_wait(stage: str) -> None:
+    if stage == "compile":
+        print("Compiling for this computer. Only the first run does this.", file=sys.stderr, flush=True)
 
 
 def _read_quietly(path: Path) -> sitk.Image:
