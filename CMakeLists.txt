@@ -19,6 +19,8 @@ slicerMacroBuildScriptedModule(
   SCRIPTS
     LiverACMLib/__init__.py
     LiverACMLib/__main__.py
+    LiverACMLib/adaptation.py
+    LiverACMLib/batch.py
     LiverACMLib/cli.py
     LiverACMLib/commands.py
     LiverACMLib/errors.py
@@ -29,6 +31,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/learning/augmentation.py
     LiverACMLib/learning/autocontext.py
     LiverACMLib/learning/band.py
+    LiverACMLib/learning/boosting.py
     LiverACMLib/learning/calibration.py
     LiverACMLib/learning/cases.py
     LiverACMLib/learning/fitting.py
@@ -40,6 +43,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/learning/trainer.py
     LiverACMLib/learning/warps.py
     LiverACMLib/liver/__init__.py
+    LiverACMLib/liver/adapting.py
     LiverACMLib/liver/align.py
     LiverACMLib/liver/atlases.py
     LiverACMLib/liver/evidence.py
@@ -48,8 +52,12 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/liver/locate.py
     LiverACMLib/liver/meanshift.py
     LiverACMLib/liver/model.py
+    LiverACMLib/liver/orientation.py
+    LiverACMLib/liver/paper.py
+    LiverACMLib/liver/phases.py
     LiverACMLib/liver/pipeline.py
     LiverACMLib/liver/recipe.py
+    LiverACMLib/liver/recipes.py
     LiverACMLib/liver/sequences.py
     LiverACMLib/liver/surface.py
     LiverACMLib/liver/training.py
@@ -69,13 +77,17 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/scan/oriented.py
     LiverACMLib/scan/parallel.py
     LiverACMLib/scan/reading.py
+    LiverACMLib/scan/registration.py
     LiverACMLib/scan/resample.py
     LiverACMLib/scan/volume.py
     LiverACMLib/segmentation.py
+    LiverACMLib/training.py
+    LiverACMLib/training_set.py
   RESOURCES
     LiverACMLib/models/LICENSE.txt
     LiverACMLib/models/README.md
     LiverACMLib/models/liver.npz
+    LiverACMLib/requirements.txt
   )
 
 include(${Slicer_EXTENSION_GENERATE_CONFIG})

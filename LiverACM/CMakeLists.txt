@@ -4,9 +4,22 @@ slicerMacroBuildScriptedModule(
   SCRIPTS
     LiverACM.py
     LiverACMSlicer/__init__.py
+    LiverACMSlicer/desktop.py
+    LiverACMSlicer/jobs.py
     LiverACMSlicer/logic.py
+    LiverACMSlicer/measuring.py
+    LiverACMSlicer/packages.py
+    LiverACMSlicer/packing.py
+    LiverACMSlicer/process.py
+    LiverACMSlicer/review.py
     LiverACMSlicer/scene.py
+    LiverACMSlicer/segmentations.py
+    LiverACMSlicer/selftest.py
+    LiverACMSlicer/views.py
+    LiverACMSlicer/volumes.py
     LiverACMSlicer/widget.py
+    LiverACMSlicer/wording.py
+    LiverACMSlicer/worker.py
   RESOURCES
     Resources/Icons/LiverACM.png
     Resources/UI/LiverACM.ui

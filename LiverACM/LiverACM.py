@@ -9,12 +9,13 @@ if (Path(__file__).resolve().parents[1] / "LiverACMLib").is_dir():
     sys.path.append(str(Path(__file__).resolve().parents[1]))
 
 from LiverACMSlicer.logic import LiverACMLogic
+from LiverACMSlicer.selftest import LiverACMTest
 from LiverACMSlicer.widget import LiverACMWidget
 from slicer.i18n import tr as _
 from slicer.i18n import translate
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
-__all__ = ["LiverACM", "LiverACMLogic", "LiverACMWidget"]
+__all__ = ["LiverACM", "LiverACMLogic", "LiverACMTest", "LiverACMWidget"]
 
 
 class LiverACM(ScriptedLoadableModule):
@@ -22,11 +23,12 @@ class LiverACM(ScriptedLoadableModule):
         ScriptedLoadableModule.__init__(self, parent)
         parent.title = _("LiverACM")
         parent.categories = [translate("qSlicerAbstractCoreModule", "Segmentation")]
-        parent.dependencies = ["Segmentations"]
+        parent.dependencies = ["Segmentations", "SegmentEditor"]
         parent.contributors = ["The LiverACM developers"]
         parent.helpText = _(
-            "Choose a CT and click <b>Segment Liver</b>. The result includes the liver's tumours and vessels, and "
-            "must be reviewed before use. This is research software, not a medical device."
+            "Choose a CT and click <b>Segment Liver</b>. The result includes the liver's tumours and vessels. "
+            "Review it with <b>Next uncertain place</b>, and correct it with <b>Edit in Segment Editor</b>. "
+            "Nothing leaves this computer. This is research software, not a medical device."
         )
         parent.acknowledgementText = _(
             "The bundled model learned from the LiTS, 3D-IRCADb, BTCV, Medical Segmentation Decathlon and TCIA "

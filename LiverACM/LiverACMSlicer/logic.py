@@ -1,24 +1,116 @@
-"""What the panel and Slicer's Python console both call."""
+"""What the panel and Slicer's Python console both call. It needs no widget and no main window."""
 
-import importlib.util
+import os
+from pathlib import Path
 from typing import Any
 
+import slicer
+import vtk
+from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
-import LiverACMLib
+from LiverACMLib import InputError
 
-from .scene import add_segmentation, image_of
+from . import desktop, packages, views
+from .measuring import mask_on, measure
+from .packing import as_image
+from .process import Job, stop_worker
+from .segmentations import CT, add_segmentation
+from .volumes import placed_voxels
 
-SUMMARY_ATTRIBUTE = "LiverACM.Summary"
-_NOT_IN_SLICER = "numba", "isal", "threadpoolctl"
+PathLike = str | os.PathLike[str]
 
 
 class LiverACMLogic(ScriptedLoadableModuleLogic):
-    def segment(self, volume: Any) -> Any:
+    """Each method waits for its work and keeps Slicer responsive; those named `start_` return a `Job` to poll.
+
+    `model` is a model file, the bundled one by default; `threads` is all cores by default. A refused input raises
+    `LiverACMLib.InputError`, whose message says why.
+    """
+
+    def install(self) -> None:
+        """Download the worker's packages into a private folder, unless they are there."""
+        if not packages.are_installed():
+            _wait(self.start_install())
+
+    def start_install(self) -> Job:
+        stop_worker()  # pip leaves a process unfit for other work, so it gets one of its own
+        return Job("packages.install", {}, finish=lambda nothing: stop_worker())
+
+    def segment(self, volume: Any, model: PathLike | None = None, threads: int | None = None) -> Any:
         """Segment the liver in a volume node, and return a new segmentation node."""
-        if missing := [name for name in _NOT_IN_SLICER if importlib.util.find_spec(name) is None]:
-            raise RuntimeError(f"Run slicer.util.pip_install({missing}) in the Python console first.")
-        result = LiverACMLib.segment(image_of(volume))
-        node = add_segmentation(volume, result.labels, "Liver (partial)" if result.partial else "Liver")
-        node.SetAttribute(SUMMARY_ATTRIBUTE, " ".join([f"{result.headline()}.", *result.reasons]))
-        return node
+        return _wait(self.start_segment(volume, model, threads))
+
+    def start_segment(self, volume: Any, model: PathLike | None = None, threads: int | None = None) -> Job:
+        ct = placed_voxels(volume)
+        image = {"shape": ct.voxels.shape, "dtype": ct.voxels.dtype.str, "to_ras": ct.to_world.tolist()}
+
+        def finish(found: dict[str, Any]) -> Any:
+            views.remove_orphans()
+            return add_segmentation(volume, ct, found)
+
+        arguments = {**image, "model": _path(model), "threads": threads}
+        return _job("segment", arguments, ct.voxels, finish, lambda: bool(slicer.mrmlScene.IsNodePresent(volume)))
+
+    def batch(self, folder: PathLike, out: PathLike, model: PathLike | None = None, threads: int | None = None) -> Any:
+        """Do as `liveracm batch` does, and return its results as a table node."""
+        arguments = {"folder": _path(folder), "out": _path(out), "model": _path(model), "threads": threads}
+        return _wait(_job("batch", arguments, None, _add_table), printing=True)
+
+    def add_to_training_set(self, segmentation: Any, folder: PathLike, replace: bool = False) -> Path:
+        """Save a result, as edited, with its CT; return the case's folder. FileExistsError if the CT is in already."""
+        from LiverACMLib.training_set import add_case
+
+        volume = segmentation.GetNodeReference(CT)
+        if volume is None:
+            raise InputError(_("The CT of this result is no longer in the scene."))
+        ct = placed_voxels(volume)
+        images = as_image(ct.voxels, ct.to_world), as_image(mask_on(ct, segmentation), ct.to_world)
+        return add_case(Path(folder).expanduser(), *images, corrected=measure(segmentation).edited, replace=replace)
+
+    def train(self, folder: PathLike, output: PathLike, threads: int | None = None) -> dict[str, Any]:
+        """Adapt the bundled model to a training set. The returned "verdict" says which of the two is better."""
+        return _wait(
+            _job("train", {"folder": _path(folder), "output": _path(output), "threads": threads}), printing=True
+        )
+
+
+def _job(name: str, *arguments: Any) -> Job:
+    if not packages.are_installed():
+        raise InputError(
+            _(
+                "LiverACM's packages are not installed. Run LiverACMLogic().install() to download about {size} MB."
+            ).format(size=packages.DOWNLOAD_MB)
+        )
+    return Job(f"jobs.{name}", *arguments)
+
+
+def _wait(job: Job, printing: bool = False) -> Any:
+    shown = ""
+    try:
+        while not job.poll():
+            if printing and job.progress != shown:
+                print(shown := job.progress)
+            desktop.keep_responsive()
+    finally:
+        job.cancel()  # if the wait was interrupted
+    return job.value
+
+
+def _path(path: PathLike | None) -> str | None:
+    """The worker's working folder is not Slicer's."""
+    return str(Path(path).expanduser().absolute()) if path else None
+
+
+def _add_table(rows: list[dict[str, Any]]) -> Any:
+    scene = slicer.mrmlScene
+    table = scene.AddNewNodeByClass("vtkMRMLTableNode", scene.GenerateUniqueName(_("LiverACM results")))
+    for name in rows[0]:
+        numeric = name in ("liver_ml", "confidence")
+        column = vtk.vtkDoubleArray() if numeric else vtk.vtkStringArray()
+        column.SetName(name)
+        for row in rows:
+            column.InsertNextValue(float("nan") if row[name] is None else row[name])
+        table.AddColumn(column)
+    table.SetColumnUnitLabel("liver_ml", "mL")
+    return table

@@ -1,24 +1,208 @@
-"""The module's panel."""
+"""The module's panel: choosing a CT, running a job, and the settings."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import qt
 import slicer
 from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleWidget
+from slicer.util import VTKObservationMixin
 
-from .logic import SUMMARY_ATTRIBUTE, LiverACMLogic
+from LiverACMLib import InputError
+
+from . import desktop, packages, views
+from .logic import LiverACMLogic
+from .process import Cancelled, Job, stop_worker
+from .review import ReviewPanel
+from .segmentations import CT, SUMMARY, results_for
+from .volumes import placed_voxels
+from .wording import stage_text
 
 
-class LiverACMWidget(ScriptedLoadableModuleWidget):
+class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
+    def __init__(self, parent: Any = None) -> None:
+        self.logic = LiverACMLogic()
+        self.job: Job | None = None
+        self._then: Callable[[Any], None] = print
+        self._syncing = False
+        VTKObservationMixin.__init__(self)
+        ScriptedLoadableModuleWidget.__init__(self, parent)  # last: without a parent, it calls `setup`
+
     def setup(self) -> None:
         ScriptedLoadableModuleWidget.setup(self)
         panel = slicer.util.loadUI(self.resourcePath("UI/LiverACM.ui"))
         self.layout.addWidget(panel)
-        self.ui = slicer.util.childWidgetVariables(panel)
-        self.ui.volumeSelector.setMRMLScene(slicer.mrmlScene)
-        self.logic = LiverACMLogic()
-        self.ui.segmentButton.connect("clicked()", self.segment)
+        self.ui = ui = slicer.util.childWidgetVariables(panel)
+        self.review = ReviewPanel(ui)
+        self._timer = qt.QTimer()
+        self._timer.interval = 20
+        self._timer.connect("timeout()", self._poll)
+        ui.resultSelector.addAttribute("vtkMRMLSegmentationNode", SUMMARY)
+        for selector in ui.volumeSelector, ui.resultSelector:
+            selector.setMRMLScene(slicer.mrmlScene)
+        ui.volumeSelector.connect("currentNodeIDChanged(QString)", self._on_volume_chosen)
+        ui.resultSelector.connect("currentNodeIDChanged(QString)", self._on_result_chosen)
+        for path in ui.modelPath, ui.trainingPath:
+            path.connect("currentPathChanged(QString)", self._store_settings)
+        ui.threadsBox.connect("valueChanged(int)", self._store_settings)
+        ui.segmentButton.connect("clicked()", self.segment)
+        ui.cancelButton.connect("clicked()", self.cancel)
+        ui.trainingButton.connect("clicked()", self.add_to_training_set)
+        scene = slicer.mrmlScene
+        self.addObserver(scene, scene.StartCloseEvent, self._on_scene_closing)
+        for event in scene.EndCloseEvent, scene.EndImportEvent:
+            self.addObserver(scene, event, self._on_scene_changed)
+        self._set_job(None)
+        self._say("")
+        self._load_settings()
+
+    def enter(self) -> None:
+        self._load_settings()
+
+    def cleanup(self) -> None:
+        self._set_job(None)
+        self.review.show(None)
+        self.removeObservers()
+        stop_worker()
 
     def segment(self) -> None:
-        self.ui.resultLabel.text = ""
-        with slicer.util.tryWithErrorDisplay(_("The liver could not be segmented."), waitCursor=True):
-            node = self.logic.segment(self.ui.volumeSelector.currentNode())
-            self.ui.resultLabel.text = node.GetAttribute(SUMMARY_ATTRIBUTE)
+        if self.job:
+            return
+        with self._reporting_faults():
+            volume = self.ui.volumeSelector.currentNode()
+            if packages.are_installed():
+                settings = self.ui.modelPath.currentPath, self.ui.threadsBox.value or None
+                self._set_job(self.logic.start_segment(volume, *settings), self._on_segmented)
+                return
+            placed_voxels(volume)  # no download for a volume that would be refused anyway
+            question = _(
+                "LiverACM needs some Python packages, once: a download of about {download} MB, which takes {disk} MB "
+                "in {folder}. Slicer's own packages stay as they are, and no scan leaves this computer."
+            )
+            if desktop.confirm(
+                question.format(download=packages.DOWNLOAD_MB, disk=packages.DISK_MB, folder=packages.home())
+            ):
+                self._set_job(self.logic.start_install(), lambda nothing: self.segment())
+
+    def cancel(self) -> None:
+        if self.job:
+            self.job.cancel()
+            self._poll()
+
+    def add_to_training_set(self) -> None:
+        folder = self.ui.trainingPath.currentPath or Path.home() / "LiverACM training set"
+        with self._reporting_faults():
+            try:
+                case = self.logic.add_to_training_set(self.review.node, folder)
+            except FileExistsError:
+                if not desktop.confirm(_("This CT is already in the training set. Replace its labels with these?")):
+                    return
+                case = self.logic.add_to_training_set(self.review.node, folder, replace=True)
+            self._say(_("Saved without patient identifiers in {folder}").format(folder=case))
+
+    def _poll(self) -> None:
+        job, then = self.job, self._then
+        if job is None:
+            return
+        with self._reporting_faults(clear=False):
+            ended = True
+            try:
+                ended = job.poll()
+            finally:
+                if ended:
+                    self._set_job(None)
+            if ended:
+                then(job.value)
+            else:
+                self._show_progress(job.progress)
+
+    def _set_job(self, job: Job | None, then: Callable[[Any], None] = print) -> None:
+        self.job, self._then = job, then
+        self.ui.segmentButton.enabled = self.ui.volumeSelector.enabled = job is None
+        self.ui.progressRow.visible = job is not None
+        self._show_progress("")
+        (self._timer.start if job else self._timer.stop)()
+
+    def _show_progress(self, progress: str) -> None:
+        self.ui.progressBar.format, self.ui.progressBar.value = stage_text(progress)
+
+    def _on_segmented(self, node: Any) -> None:
+        self._select(node.GetNodeReference(CT), node)
+        self.review.bring_into_view()
+
+    def _on_volume_chosen(self) -> None:
+        if not self._syncing:
+            volume = self.ui.volumeSelector.currentNode()
+            self._select(volume, next(reversed(results_for(volume)), None))
+
+    def _on_result_chosen(self) -> None:
+        if not self._syncing:
+            node = self.ui.resultSelector.currentNode()
+            self._select((node and node.GetNodeReference(CT)) or self.ui.volumeSelector.currentNode(), node)
+            if node and not slicer.mrmlScene.IsBatchProcessing():
+                views.show_result(node)
+
+    def _select(self, volume: Any, result: Any) -> None:
+        """The figures shown always belong to the CT that is chosen."""
+        with self._syncing_panel():
+            self.ui.volumeSelector.setCurrentNode(volume)
+            self.ui.resultSelector.setCurrentNode(result)
+        if not slicer.mrmlScene.IsBatchProcessing():  # else its nodes may be half loaded or half gone
+            self.review.show(result)
+            self._store_settings()
+
+    def _store_settings(self) -> None:
+        if self._syncing:
+            return
+        parameters = self.logic.getParameterNode()
+        for role, selector in ("CT", self.ui.volumeSelector), ("Result", self.ui.resultSelector):
+            parameters.SetNodeReferenceID(role, selector.currentNodeID or None)
+        parameters.SetParameter("Model", self.ui.modelPath.currentPath)
+        parameters.SetParameter("TrainingSet", self.ui.trainingPath.currentPath)
+        parameters.SetParameter("Threads", str(self.ui.threadsBox.value))
+
+    def _load_settings(self, follow_views: bool = True) -> None:
+        parameters = self.logic.getParameterNode()
+        with self._syncing_panel():
+            # Closing a scene empties the node; the site's own model should not quietly give way to the bundled one.
+            if parameters.GetParameter("Threads").isdecimal():
+                self.ui.modelPath.currentPath = parameters.GetParameter("Model")
+                self.ui.trainingPath.currentPath = parameters.GetParameter("TrainingSet")
+                self.ui.threadsBox.value = int(parameters.GetParameter("Threads"))
+        shown = views.shown_volume() if follow_views and not self.job else None
+        volume = shown or parameters.GetNodeReference("CT") or self.ui.volumeSelector.currentNode()
+        results, stored = results_for(volume), parameters.GetNodeReference("Result")
+        self._select(volume, stored if stored in results else next(reversed(results), None))
+
+    def _on_scene_closing(self, caller: Any, event: Any) -> None:
+        self.cancel()
+        self.review.show(None)
+
+    def _on_scene_changed(self, caller: Any, event: Any) -> None:
+        qt.QTimer.singleShot(0, lambda: self._load_settings(follow_views=False))  # once the selectors have caught up
+
+    def _say(self, message: str) -> None:
+        self.ui.messageLabel.text, self.ui.messageLabel.visible = message, bool(message)
+
+    @contextmanager
+    def _reporting_faults(self, clear: bool = True) -> Iterator[None]:
+        """In the panel, not in a dialog: Slicer copies dialogs to its log, and a path may name a patient."""
+        if clear:
+            self._say("")
+        try:
+            yield
+        except Cancelled:
+            self._say(_("Cancelled."))
+        except (InputError, RuntimeError, OSError) as error:
+            self._say(str(error))
+
+    @contextmanager
+    def _syncing_panel(self) -> Iterator[None]:
+        self._syncing = True
+        try:
+            yield
+        finally:
+            self._syncing = False

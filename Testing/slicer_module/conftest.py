@@ -1,7 +1,11 @@
+"""These tests run on the real MRML of `slicer-core`, with stand-ins for the application and its widgets."""
+
 import importlib
 
 import pytest
 import SimpleITK as sitk
+
+PLANTED_NAME = "Plantedname^Ünique"
 
 
 @pytest.fixture(scope="session")
@@ -12,10 +16,13 @@ def application():
 
 
 @pytest.fixture
-def slicer(application):
+def slicer(application, tmp_path, monkeypatch):
+    monkeypatch.setenv("LIVERACM_HOME", str(tmp_path / "Dömäin 用户"))
+    application.questions, application.answer = [], True
     module = importlib.import_module("slicer")
     yield module
     module.mrmlScene.Clear()
+    application.wait_until(lambda: True)
 
 
 @pytest.fixture
@@ -24,6 +31,39 @@ def extension(slicer):
 
 
 @pytest.fixture
-def ct_node(slicer, small_ct, tmp_path):
-    sitk.WriteImage(sitk.DICOMOrient(small_ct, "RAS"), tmp_path / "ct.nrrd")
-    return slicer.modules.volumes.logic().AddArchetypeVolume(str(tmp_path / "ct.nrrd"), "CT")
+def process(extension):
+    return importlib.import_module("LiverACMSlicer.process")
+
+
+@pytest.fixture
+def logic(extension):
+    return extension.LiverACMLogic()
+
+
+@pytest.fixture
+def ct_node(application, slicer, small_ct, tmp_path):
+    ct = sitk.DICOMOrient(small_ct, "RAS")
+    ct.SetMetaData("PatientName", PLANTED_NAME)
+    sitk.WriteImage(ct, tmp_path / "ct.nrrd")
+    node = application.load_volume(tmp_path / "ct.nrrd", PLANTED_NAME)
+    (tmp_path / "ct.nrrd").unlink()
+    return node
+
+
+@pytest.fixture
+def panel(application, extension):
+    opened = application.open_panel(extension.LiverACMWidget)
+    yield opened
+    application.close_panel(opened)
+
+
+@pytest.fixture
+def click(application, panel):
+    """Click Segment Liver and wait; gives the result then shown."""
+
+    def run():
+        panel.ui.segmentButton.click()
+        application.wait_until(lambda: panel.job is None)
+        return panel.review.node
+
+    return run

@@ -1,53 +1,115 @@
-"""What desktop Slicer adds to the real libraries of `slicer-core`: the application and the module base classes."""
+"""What desktop Slicer adds to the real libraries of `slicer-core`. The real `slicer.util` runs on top of it."""
 
 import sys
-from pathlib import Path
+import tempfile
+import time
 from types import SimpleNamespace
 
 import slicer
-from PySide6 import QtWidgets
+from PySide6 import QtCore, QtWidgets
 
-from . import pythonqt
+from . import modules, pythonqt
+from .editor import SegmentEditor
 from .widgets import CUSTOM_WIDGETS
 
-
-class ScriptedLoadableModule:
-    def __init__(self, parent):
-        self.parent = parent
+ORIENTATIONS = {"Red": "Axial", "Green": "Coronal", "Yellow": "Sagittal"}
 
 
-class ScriptedLoadableModuleWidget:
-    def __init__(self, parent):
-        self.parent, self.layout = parent, parent.layout()
-
-    def setup(self):
-        """Slicer adds its developer's tools here."""
-
-    def resourcePath(self, name):
-        return str(Path(sys.modules["LiverACM"].__file__).parent / "Resources" / name)
-
-
-class ScriptedLoadableModuleLogic:
-    def __init__(self, parent=None):
-        self.moduleName = type(self).__name__.removesuffix("Logic")
+def _show_unless_known(kind, context, message):
+    """Qt remarks on having no screen, and on CTK's `filters` property, which PySide6 cannot declare."""
+    if "This plugin does not support" not in message and "property filters" not in message:
+        print(message, file=sys.stderr)
 
 
 class Application:
-    """Making one installs it as `slicer.app`, with a real scene and real module logics. It has no main window."""
+    """Making one installs it as `slicer.app`. It has a main window only while a panel is open."""
 
     applicationName = "Slicer"
 
     def __init__(self):
         self._qt = QtWidgets.QApplication.instance() or QtWidgets.QApplication(["Slicer", "-platform", "offscreen"])
+        QtCore.qInstallMessageHandler(_show_unless_known)
         sys.modules["qt"] = pythonqt.QtModule(CUSTOM_WIDGETS)
         sys.modules["slicer.i18n"] = SimpleNamespace(tr=str, translate=lambda context, text: text)
-        sys.modules["slicer.ScriptedLoadableModule"] = sys.modules[__name__]
+        sys.modules["slicer.ScriptedLoadableModule"] = modules
         slicer.app, slicer.mrmlScene, slicer.modules = self, slicer.vtkMRMLScene(), SimpleNamespace()
+        slicer.qSlicerScriptedLoadableModuleWidget = type("qSlicerScriptedLoadableModuleWidget", (), {})
+        slicer.util.confirmOkCancelDisplay = self._ask
+        self.questions, self.answer, self.editor, self._windows = [], True, None, []
+
+        self._cache = tempfile.TemporaryDirectory()  # where a .mrb is unpacked
+        cache, files = slicer.vtkCacheManager(), slicer.vtkDataIOManager()
+        cache.SetRemoteCacheDirectory(self._cache.name)
+        files.SetCacheManager(cache)
+        slicer.mrmlScene.SetDataIOManager(files)
         self._logic = slicer.vtkSlicerApplicationLogic()
         self._logic.SetMRMLScene(slicer.mrmlScene)
         self._add_module("Colors", slicer.vtkMRMLColorLogic())
         self._add_module("Volumes", slicer.vtkSlicerVolumesLogic())
         self._add_module("Segmentations", slicer.vtkSlicerSegmentationsModuleLogic())
+        slicer.vtkMRMLSliceNode.AddDefaultSliceOrientationPresets(slicer.mrmlScene)
+        self.slices = {name: self._add_slice_view(name) for name in ORIENTATIONS}
+
+    # What Slicer offers a module.
+
+    def applicationLogic(self):
+        return self._logic
+
+    def processEvents(self):
+        self._qt.processEvents()
+
+    def topLevelWidgets(self):
+        return self._windows
+
+    def layoutManager(self):
+        return SimpleNamespace(resetThreeDViews=lambda: None) if self._windows else None
+
+    def moduleManager(self):
+        widgets = {"SegmentEditor": SimpleNamespace(editor=self.editor)}
+        return SimpleNamespace(module=lambda name: SimpleNamespace(widgetRepresentation=lambda: widgets[name]))
+
+    # What a user does.
+
+    def open_panel(self, widget_class):
+        selector = SimpleNamespace(selectModule=self._select_module)
+        self._windows = [SimpleNamespace(objectName="qSlicerMainWindow", moduleSelector=lambda: selector)]
+        parent = QtWidgets.QWidget()
+        parent.setLayout(QtWidgets.QVBoxLayout())
+        panel = widget_class(pythonqt.dressed(parent))
+        panel.setup()
+        parent.show()
+        panel.enter()
+        return panel
+
+    def close_panel(self, panel):
+        panel.cleanup()
+        panel.parent.close()
+        self._windows, self.editor = [], None
+
+    def load_volume(self, path, name="CT"):
+        volume = slicer.modules.volumes.logic().AddArchetypeVolume(str(path), name)
+        slicer.util.setSliceViewerLayers(background=volume)
+        return volume
+
+    def wait_until(self, condition, seconds=300):
+        """Run Qt's events, and raise what a slot raised."""
+        deadline = time.monotonic() + seconds
+        while True:
+            self.processEvents()
+            if pythonqt.slot_errors:
+                raise pythonqt.slot_errors.pop()
+            if condition():
+                return
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            time.sleep(0.002)
+
+    def _ask(self, question):
+        self.questions.append(question)
+        return self.answer
+
+    def _select_module(self, name):
+        self.editor = {"SegmentEditor": SegmentEditor}[name](self._logic)
 
     def _add_module(self, name, logic):
         self._logic.SetModuleLogic(name, logic)
@@ -55,22 +117,9 @@ class Application:
         logic.SetMRMLScene(slicer.mrmlScene)
         setattr(slicer.modules, name.lower(), SimpleNamespace(logic=lambda: logic))
 
-    def setOverrideCursor(self, cursor):
-        self._qt.setOverrideCursor(pythonqt.bare(cursor))
-
-    def restoreOverrideCursor(self):
-        self._qt.restoreOverrideCursor()
-
-    def testingEnabled(self):
-        return False
-
-    def topLevelWidgets(self):
-        return ()
-
-
-def open_panel(widget_class):
-    parent = QtWidgets.QWidget()
-    parent.setLayout(QtWidgets.QVBoxLayout())
-    widget = widget_class(pythonqt.dressed(parent))
-    widget.setup()
-    return widget
+    def _add_slice_view(self, name):
+        logic = slicer.vtkMRMLSliceLogic()
+        logic.SetMRMLApplicationLogic(self._logic)
+        logic.SetMRMLScene(slicer.mrmlScene)
+        logic.AddSliceNode(name).SetOrientation(ORIENTATIONS[name])
+        return logic

@@ -44,8 +44,8 @@ class Proxy:
         if qt_property is None or not qt_property.write(bare(self), bare(value)):
             raise AttributeError(f"cannot set {name} to {value!r}")
 
-    def __or__(self, other):
-        return dressed(bare(self) | bare(other))
+    def __bool__(self):
+        return True
 
     def connect(self, signature, slot):
         if bare(self).metaObject().indexOfSignal(signature) == -1:

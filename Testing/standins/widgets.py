@@ -1,4 +1,4 @@
-"""The Slicer widgets that the panel uses, with only the members that Slicer's own have."""
+"""The Slicer and CTK widgets that the panel uses, with only members that the real ones have."""
 
 from PySide6 import QtCore, QtWidgets
 
@@ -10,44 +10,76 @@ def stored_property(kind, name, default):
     )
 
 
+def fill(widget, *children):
+    layout = QtWidgets.QHBoxLayout(widget)
+    layout.setContentsMargins(0, 0, 0, 0)
+    for child in children:
+        layout.addWidget(child)
+
+
 class qMRMLNodeComboBox(QtWidgets.QWidget):
     currentNodeIDChanged = QtCore.Signal(str)
+    currentNodeID = QtCore.Property(str, lambda self: self._box.currentData() or "")
     nodeTypes = stored_property("QStringList", "nodeTypes", [])
     showChildNodeTypes = stored_property(bool, "showChildNodeTypes", True)
+    noneEnabled = stored_property(bool, "noneEnabled", False)
     addEnabled = stored_property(bool, "addEnabled", True)
     removeEnabled = stored_property(bool, "removeEnabled", True)
+    selectNodeUponCreation = stored_property(bool, "selectNodeUponCreation", True)
 
     def __init__(self, parent=None):
         super().__init__(parent)
-        self._box = QtWidgets.QComboBox()
-        layout = QtWidgets.QHBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self._box)
-        self._scene = None
+        self._box, self._scene, self._attribute = QtWidgets.QComboBox(), None, None
+        fill(self, self._box)
+
+    def addAttribute(self, node_type, name):
+        self._attribute = name
 
     def setMRMLScene(self, scene):
         self._scene = scene
-        for event in scene.NodeAddedEvent, scene.NodeRemovedEvent:
-            scene.AddObserver(event, lambda *_: self._show(self._box.currentData()))
-        self._show(None)
+        for event in scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent:
+            scene.AddObserver(event, lambda *_: self._show(self.currentNodeID))
+        self._show("")
 
     def currentNode(self):
-        return self._scene.GetNodeByID(self._box.currentData() or "")
+        return self._scene.GetNodeByID(self.currentNodeID)
 
     def setCurrentNode(self, node):
-        self._show(node and node.GetID())
+        self._show(node.GetID() if node else "")
 
     def _show(self, wanted):
-        before = self._box.currentData()
+        before = self.currentNodeID
         self._box.clear()
-        for node in self._scene.GetNodes():
-            kinds = self.nodeTypes
-            listed = any(map(node.IsA, kinds)) if self.showChildNodeTypes else node.GetClassName() in kinds
-            if listed and not node.GetHideFromEditors():
-                self._box.addItem(node.GetName(), node.GetID())
+        if self.noneEnabled:
+            self._box.addItem("None", "")
+        for node in filter(self._is_listed, self._scene.GetNodes()):
+            self._box.addItem(node.GetName(), node.GetID())
         self._box.setCurrentIndex(max(self._box.findData(wanted), 0))
-        if self._box.currentData() != before:
-            self.currentNodeIDChanged.emit(self._box.currentData() or "")
+        if self.currentNodeID != before:
+            self.currentNodeIDChanged.emit(self.currentNodeID)
+
+    def _is_listed(self, node):
+        kinds = self.nodeTypes
+        of_kind = any(map(node.IsA, kinds)) if self.showChildNodeTypes else node.GetClassName() in kinds
+        return of_kind and not node.GetHideFromEditors() and (not self._attribute or node.GetAttribute(self._attribute))
 
 
-CUSTOM_WIDGETS = [qMRMLNodeComboBox]
+class ctkPathLineEdit(QtWidgets.QWidget):
+    currentPathChanged = QtCore.Signal(str)
+    currentPath = QtCore.Property(str, lambda self: self._line.text(), lambda self, path: self._line.setText(path))
+
+    def __init__(self, parent=None):
+        super().__init__(parent)
+        self._line = QtWidgets.QLineEdit()
+        self._line.textChanged.connect(self.currentPathChanged)
+        fill(self, self._line, QtWidgets.QToolButton(text="..."))
+
+
+class ctkCollapsibleButton(QtWidgets.QGroupBox):
+    text = QtCore.Property(str, lambda self: self.title(), lambda self, text: self.setTitle(f"▸ {text}"))
+    collapsed = QtCore.Property(
+        bool, lambda self: self.maximumHeight() < 99, lambda self, folded: self.setMaximumHeight(22 if folded else 999)
+    )
+
+
+CUSTOM_WIDGETS = [qMRMLNodeComboBox, ctkPathLineEdit, ctkCollapsibleButton]

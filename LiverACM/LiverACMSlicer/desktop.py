@@ -1,0 +1,34 @@
+"""Every call that needs the desktop application, beyond building the panel. Tests can only run these on a stand-in."""
+
+from typing import Any
+
+import slicer
+
+from .segmentations import CT, SEGMENT_ID
+
+
+def keep_responsive() -> None:
+    slicer.app.processEvents()
+
+
+def confirm(question: str) -> bool:
+    return bool(slicer.util.confirmOkCancelDisplay(question))
+
+
+def centre_3d_views() -> None:
+    if slicer.app.layoutManager():
+        slicer.util.resetThreeDViews()
+
+
+def open_segment_editor(node: Any) -> None:
+    slicer.util.selectModule("SegmentEditor")  # first: on entry, an idle editor picks nodes of its own
+    editor = slicer.util.getModuleWidget("SegmentEditor").editor
+    editor.setSegmentationNode(node)
+    editor.setSourceVolumeNodeID(node.GetNodeReferenceID(CT) or "")
+    editor.setCurrentSegmentID(SEGMENT_ID)
+
+
+def sample_ct() -> Any:
+    import SampleData
+
+    return SampleData.downloadSample("CTLiver")

@@ -1,0 +1,49 @@
+"""The jobs that run in the worker: each reports its progress, calls the core, and returns plain data."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import SimpleITK as sitk
+
+import LiverACMLib
+from LiverACMLib import adaptation
+from LiverACMLib.batch import segment_folder
+from LiverACMLib.scan.volume import Grid, Volume
+
+from .packing import as_image, pack
+
+Report = Callable[[str], None]
+
+
+def segment(
+    report: Report, payload: bytes, shape: list[int], dtype: str, to_ras: list[list[float]], **settings: Any
+) -> dict[str, Any]:
+    """Positions go back as indices of the CT's voxels, which hold wherever Slicer's transforms put it."""
+    ct = as_image(np.frombuffer(payload, dtype).reshape(shape), np.array(to_ras))
+    result = LiverACMLib.segment(ct, progress=report, **settings)
+    labels = Volume(sitk.GetArrayViewFromImage(result.labels), Grid(tuple(shape), np.ones(3), np.zeros(3)))
+    box = labels.grid.box_between(*labels.bounds_above(1, margin_mm=1) or (np.zeros(3), np.zeros(3)))
+    summary, doubt = result.summary(), result.uncertainty
+    for place in summary["uncertain_places"]:
+        place["index"] = ct.TransformPhysicalPointToContinuousIndex(place.pop("lps_mm"))
+    corners = [doubt.TransformIndexToPhysicalPoint(index) for index in ((1, 0, 0), (0, 1, 0), (0, 0, 1), (0, 0, 0))]
+    *steps, origin = (np.array(ct.TransformPhysicalPointToContinuousIndex(corner)) for corner in corners)
+    return {
+        "summary": summary,
+        "mask": pack(labels.voxels[box]),
+        "corner": [part.start for part in box[::-1]],
+        "uncertainty": pack(np.rint(100 * sitk.GetArrayViewFromImage(doubt))),
+        "uncertainty_to_index": [*np.column_stack([*(steps - origin), origin]).tolist(), [0, 0, 0, 1]],
+    }
+
+
+def batch(report: Report, folder: str, out: str, **settings: Any) -> list[dict[str, Any]]:
+    return [asdict(row) for row in segment_folder(Path(folder), Path(out), report, **settings)]
+
+
+def train(report: Report, folder: str, output: str, **settings: Any) -> dict[str, Any]:
+    comparison = adaptation.adapt_folder(Path(folder), Path(output), report, **settings)
+    return {**asdict(comparison), "adapted_is_better": comparison.adapted_is_better, "verdict": comparison.verdict()}

@@ -1,0 +1,146 @@
+"""Slicer's end of the worker process: start it, give it one job at a time, and stop it."""
+
+import contextlib
+import json
+import os
+import queue
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import LiverACMLib
+from LiverACMLib import InputError
+
+from . import packages
+
+
+class Cancelled(Exception):
+    """The job was stopped before it ended."""
+
+
+class Worker:
+    """Threads move the bytes, so Slicer never blocks on a pipe."""
+
+    def __init__(self) -> None:
+        folders = [packages.folder(), Path(LiverACMLib.__file__).parents[1], Path(__file__).parents[1]]
+        python = shutil.which("PythonSlicer") or sys.executable
+        self.process = subprocess.Popen(
+            [python, "-P", Path(__file__).with_name("worker.py"), *folders],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={**os.environ, "ITK_AUTOLOAD_PATH": ""},  # Slicer's ITK plug-ins do not fit the worker's SimpleITK
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+        self.pid: int | None = None  # of the interpreter: PythonSlicer is only its launcher
+        self.messages: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+        self._outgoing: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._stopped = False
+        for loop in self._read, self._write:
+            threading.Thread(target=loop, daemon=True).start()
+
+    @property
+    def alive(self) -> bool:
+        return not self._stopped and self.process.poll() is None
+
+    def send(self, job: dict[str, Any], voxels: np.ndarray | None) -> None:
+        self._outgoing.put(json.dumps({**job, "bytes": 0 if voxels is None else voxels.nbytes}).encode() + b"\n")
+        if voxels is not None:
+            self._outgoing.put(voxels.data)
+
+    def stop(self) -> None:
+        """A worker that has not yet said who it is ends by itself, on finding its input closed."""
+        if self.alive and self.pid:
+            with contextlib.suppress(OSError):
+                os.kill(self.pid, signal.SIGTERM)
+        self._stopped = True
+        self._outgoing.put(None)
+
+    def _write(self) -> None:
+        assert self.process.stdin
+        with contextlib.suppress(OSError), self.process.stdin as pipe:  # `_read` reports a worker that died
+            while (part := self._outgoing.get()) is not None:
+                pipe.write(part)
+                pipe.flush()
+                del part
+
+    def _read(self) -> None:
+        assert self.process.stdout
+        with self.process.stdout as pipe:
+            for line in pipe:
+                if line.startswith(b"{") and line.endswith(b"\n"):  # not a launcher's chatter or a dying word
+                    message = json.loads(line)
+                    self.pid = message.get("pid", self.pid)
+                    self.messages.put(message)
+        self._outgoing.put(None)
+        self.process.wait()
+        self.messages.put({"failed": "the worker process ended unexpectedly, perhaps for lack of memory"})
+
+
+class Job:
+    """One call of a function of this package in the worker. `finish` turns what it returns into the job's value.
+
+    The worker is shared and stays warm from job to job.
+    """
+
+    worker: Worker | None = None
+    running: "Job | None" = None
+
+    def __init__(
+        self,
+        call: str,
+        arguments: dict[str, Any],
+        voxels: np.ndarray | None = None,
+        finish: Callable[[Any], Any] = lambda value: value,
+        still_wanted: Callable[[], bool] = lambda: True,
+    ) -> None:
+        if Job.running:
+            raise InputError("LiverACM is still busy; wait for it to finish, or cancel it.")
+        if Job.worker is None or not Job.worker.alive:
+            Job.worker = Worker()
+        Job.worker.send({"call": call, **arguments}, voxels)
+        Job.running = self
+        self._worker, self._finish, self._still_wanted = Job.worker, finish, still_wanted
+        self.progress = ""
+        self.value: Any = None
+
+    def poll(self) -> bool:
+        """Whether the job has ended; raises if it ended badly. The short wait lets the threads have the GIL."""
+        if not self._still_wanted():
+            self.cancel()
+        if Job.running is not self:
+            raise Cancelled
+        deadline = time.monotonic() + 0.02
+        with contextlib.suppress(queue.Empty):
+            while Job.running is self:
+                self._take(self._worker.messages.get(timeout=max(0, deadline - time.monotonic())))
+        return Job.running is not self
+
+    def cancel(self) -> None:
+        if Job.running is self:
+            stop_worker()
+
+    def _take(self, message: dict[str, Any]) -> None:
+        self.progress = message.get("progress", self.progress)
+        if message.keys() & {"done", "refused", "failed"}:
+            Job.running = None
+        if "refused" in message:
+            raise InputError(message["refused"])
+        if "failed" in message:
+            raise RuntimeError(f"LiverACM could not finish: {message['failed']}")
+        if "done" in message:
+            self.value = self._finish(message["done"])
+
+
+def stop_worker() -> None:
+    if Job.worker:
+        Job.worker.stop()
+    Job.worker = Job.running = None

@@ -1,0 +1,44 @@
+"""The panel's text for a stage and for a result."""
+
+from typing import Any
+
+from slicer.i18n import tr as _
+
+from .measuring import Measurement
+
+
+def stage_text(progress: str) -> tuple[str, int]:
+    """What to show, and the per cent done. Other progress, such as an install's, is shown as it comes."""
+    stages = {
+        "": (_("Starting"), 3),
+        "compile": (_("Preparing for this computer (first run only)"), 5),
+        "orientation": (_("Checking the orientation"), 7),
+        "locate": (_("Locating the liver"), 10),
+        "align": (_("Aligning the atlases"), 25),
+        "mean-shift": (_("Finding regions"), 32),
+        "classify": (_("Classifying the regions"), 40),
+        "fuse": (_("Fusing the atlases"), 58),
+        "surface": (_("Refining the surface"), 62),
+        "labels": (_("Drawing the result"), 88),
+        "confidence": (_("Checking the result"), 93),
+    }
+    return stages.get(progress, (progress, 0))
+
+
+def result_texts(summary: dict[str, Any], now: Measurement) -> dict[str, str]:
+    """By the name of the label that shows each."""
+    volume = _("{volume} mL (partial)") if summary["partial"] else _("{volume} mL")
+    statuses = {"ok": _("No problem found"), "review": _("Needs a close look"), "absent": _("No liver in this scan")}
+    notes = list(summary["reasons"])
+    if now.edited:
+        notes.append(_("Edited. Volume and attenuation follow the edits; the rest describes the automatic result."))
+    found = summary["volumes_ml"]["liver"] > 0
+    return {
+        "volumeLabel": volume.format(volume=f"{now.volume_ml:.0f}"),
+        "attenuationLabel": "–" if now.mean_hu is None else _("{mean} HU").format(mean=f"{now.mean_hu:.0f}"),
+        "statusLabel": statuses[summary["status"]],
+        "confidenceLabel": _("{share}% expected overlap (Dice)").format(share=f"{100 * summary['confidence']:.0f}")
+        if found
+        else "–",
+        "reasonsLabel": "\n".join(notes),
+    }

@@ -1,0 +1,169 @@
+import logging
+import sys
+
+import numpy as np
+import psutil
+import pytest
+
+
+def results(slicer):
+    return slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
+
+
+def assert_idle(panel):
+    assert (panel.ui.segmentButton.enabled, panel.ui.progressRow.visible, panel.job) == (True, False, None)
+
+
+def test_one_click_shows_the_liver_and_its_figures(application, ct_node, panel, click, small_result):
+    assert panel.ui.volumeSelector.currentNode() is ct_node
+    node = click()
+    assert_idle(panel)
+    assert panel.ui.volumeLabel.text == f"{small_result.volumes_ml['liver']:.0f} mL"
+    assert panel.ui.confidenceLabel.text.startswith(f"{100 * small_result.confidence:.0f}%")
+    assert node.GetSegmentation().ContainsRepresentation("Closed surface")
+    bounds = np.zeros(6)
+    node.GetRASBounds(bounds)
+    assert application.slices["Red"].GetSliceOffset() == pytest.approx(bounds[4:].mean(), abs=3)
+
+
+def test_the_views_visit_each_uncertain_place_and_the_overlay_comes_and_goes(
+    application, ct_node, panel, click, small_result
+):
+    node, axial = click(), application.slices["Red"]
+    for place in [*small_result.uncertain_places, small_result.uncertain_places[0]]:
+        panel.ui.nextPlaceButton.click()
+        assert axial.GetSliceOffset() == pytest.approx(place.lps_mm[2], abs=0.2)
+    panel.ui.uncertaintyBox.checked = True
+    assert axial.GetSliceCompositeNode().GetForegroundVolumeID() == node.GetNodeReferenceID("LiverACM.Uncertainty")
+    panel.ui.uncertaintyBox.checked = False
+    assert axial.GetSliceCompositeNode().GetForegroundVolumeID() is None
+
+
+def test_running_again_keeps_an_edited_result(application, slicer, ct_node, panel, click):
+    first, automatic = click(), panel.ui.volumeLabel.text
+    panel.ui.editButton.click()
+    application.editor.erase_slices(0, 40)
+    application.wait_until(lambda: "Edited" in panel.ui.reasonsLabel.text)
+    edited = panel.ui.volumeLabel.text
+    assert click() is not first
+    assert panel.ui.volumeLabel.text == automatic != edited
+    panel.ui.resultSelector.setCurrentNode(first)
+    assert panel.ui.volumeLabel.text == edited
+    assert [node.GetDisplayVisibility() for node in results(slicer)] == [1, 0]
+
+
+def test_another_ct_never_shows_this_ones_figures(application, ct_node, panel, click, scans):
+    node = click()
+    panel.ui.volumeSelector.setCurrentNode(application.load_volume(scans / "example-ct.nii.gz"))
+    assert not panel.ui.resultBox.visible
+    click()
+    assert panel.ui.volumeLabel.text.endswith("mL (partial)")
+    assert "cuts off the top" in panel.ui.reasonsLabel.text
+    panel.ui.volumeSelector.setCurrentNode(ct_node)
+    assert panel.review.node is node
+
+
+def test_a_saved_scene_brings_back_the_result_and_the_settings(application, slicer, ct_node, panel, click, tmp_path):
+    panel.ui.threadsBox.value = 1
+    click()
+    shown = panel.ui.volumeLabel.text, panel.ui.attenuationLabel.text
+    assert slicer.mrmlScene.WriteToMRB(str(tmp_path / "scene.mrb"))
+    slicer.mrmlScene.Clear()
+    panel.ui.threadsBox.value = 2
+    assert slicer.mrmlScene.ReadFromMRB(str(tmp_path / "scene.mrb"), True)
+    application.wait_until(lambda: panel.ui.resultBox.visible, seconds=20)
+    assert (panel.ui.volumeLabel.text, panel.ui.attenuationLabel.text, panel.ui.threadsBox.value) == (*shown, 1)
+    assert slicer.util.arrayFromVolume(panel.review.node.GetNodeReference("LiverACM.Uncertainty")).max() > 10
+
+
+def test_a_case_in_the_training_set_is_replaced_only_on_a_yes(application, ct_node, panel, click, tmp_path):
+    click()
+    panel.ui.trainingPath.currentPath = str(tmp_path / "set")
+    panel.ui.trainingButton.click()
+    (labels,) = tmp_path.glob("set/*/labels.nii.gz")
+    for application.answer in False, True:
+        labels.write_text("earlier")
+        panel.ui.trainingButton.click()
+        assert (labels.read_bytes() != b"earlier") == application.answer
+
+
+@pytest.mark.parametrize("fault", ["No CT", "MR", "several values", "does not exist"])
+def test_a_bad_input_gets_a_plain_message(application, slicer, panel, click, scans, fault):
+    if fault != "No CT":
+        volume = application.load_volume(scans / "example-mr.nii.gz")
+    if fault == "several values":
+        volume.GetImageData().AllocateScalars(sys.modules["vtk"].VTK_UNSIGNED_CHAR, 3)
+    if fault == "does not exist":
+        panel.ui.modelPath.currentPath = "<b>missing</b>.npz"
+    click()
+    assert fault in panel.ui.messageLabel.text
+    assert (panel.ui.messageLabel.visible, results(slicer)) == (True, [])
+    assert_idle(panel)
+
+
+def test_no_liver_is_said_plainly(slicer, ct_node, panel, click):
+    slicer.util.arrayFromVolume(ct_node)[...] = -1000
+    click()
+    assert (panel.ui.statusLabel.text, panel.ui.volumeLabel.text) == ("No liver in this scan", "0 mL")
+    assert not panel.ui.nextPlaceButton.enabled
+
+
+def test_a_double_click_runs_once(slicer, ct_node, panel, click):
+    panel.ui.segmentButton.click()
+    panel.segment()
+    click()
+    assert len(results(slicer)) == 1
+
+
+def test_deleting_the_result_or_its_segment_leaves_the_panel_usable(application, slicer, ct_node, panel, click):
+    click().GetSegmentation().RemoveSegment("liver")
+    application.wait_until(lambda: panel.ui.volumeLabel.text == "0 mL", seconds=20)
+    slicer.mrmlScene.RemoveNode(panel.review.node)
+    assert not panel.ui.resultBox.visible
+    assert click() is not None
+    assert len(slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")) == 2  # the CT, and one overlay
+
+
+@pytest.mark.parametrize("moment", ["at once", "while working"])
+@pytest.mark.parametrize("fault", ["cancel", "delete the volume", "close the scene", "kill the worker"])
+def test_an_interrupted_run_ends_the_worker_and_leaves_nothing(
+    application, slicer, process, ct_node, panel, click, scans, tmp_path, monkeypatch, caplog, capfd, fault, moment
+):
+    caplog.set_level(logging.DEBUG)
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    process.stop_worker()
+    panel.ui.threadsBox.value = 1
+    panel.ui.segmentButton.click()
+    worker = process.Job.worker
+    if moment == "while working":
+        application.wait_until(lambda: panel.job.progress)
+        assert panel.ui.progressBar.format != "Starting"
+    {
+        "cancel": panel.ui.cancelButton.click,
+        "delete the volume": lambda: slicer.mrmlScene.RemoveNode(ct_node),
+        "close the scene": slicer.mrmlScene.Clear,
+        "kill the worker": worker.process.kill,
+    }[fault]()
+    application.wait_until(lambda: panel.job is None and worker.process.poll() is not None, seconds=60)
+    assert ("ended unexpectedly" if fault == "kill the worker" else "Cancelled") in panel.ui.messageLabel.text
+    assert (results(slicer), list(tmp_path.iterdir())) == ([], [])
+    assert "Planted" not in caplog.text + repr(capfd.readouterr())
+    assert_idle(panel)
+
+    if moment == "at once":
+        panel.ui.volumeSelector.setCurrentNode(application.load_volume(scans / "example-ct.nii.gz"))
+        assert click() is not None
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the stand-in launcher is a shell script")
+def test_cancel_ends_the_interpreter_behind_a_launcher(application, process, ct_node, panel, tmp_path, monkeypatch):
+    (tmp_path / "PythonSlicer").write_text(f'#!/bin/sh\necho starting\n"{sys.executable}" "$@"\nexit 0\n')
+    (tmp_path / "PythonSlicer").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    process.stop_worker()
+    panel.ui.segmentButton.click()
+    worker = process.Job.worker
+    application.wait_until(lambda: worker.pid)
+    assert worker.pid != worker.process.pid
+    panel.ui.cancelButton.click()
+    application.wait_until(lambda: not psutil.pid_exists(worker.pid), seconds=60)
