@@ -11,6 +11,7 @@ from LiverACMLib.learning.cases import find_cases, load_case
 from LiverACMLib.liver.model import save_model
 from LiverACMLib.liver.training import train_liver
 from LiverACMLib.scan.parallel import using_threads
+from Testing.dicoms import real_series, saved
 from Testing.phantoms import TINY, write_cases
 
 SHARED_SCANS = Path(__file__).parents[2] / "shared" / "data" / "scans"
@@ -72,3 +73,18 @@ def phantom_model(phantom_cases, tmp_path_factory):
     with using_threads(2):
         save_model(train_liver(phantom_cases, TINY, 0, lambda step: None), path)
     return path
+
+
+@pytest.fixture(scope="session")
+def slices(scans):
+    return real_series(scans)
+
+
+@pytest.fixture(scope="session")
+def series_folder(slices, tmp_path_factory):
+    return saved(slices, tmp_path_factory.mktemp("series") / "Plänted 山田")
+
+
+@pytest.fixture(scope="session")
+def series_result(series_folder):
+    return LiverACMLib.segment(series_folder)

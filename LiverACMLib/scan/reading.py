@@ -8,12 +8,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import SimpleITK as sitk
 from isal import igzip, isal_zlib
 
 from ..errors import InputError
 
 MAX_VOXELS = 2**32  # more than 1024 × 1024 × 4000
+_MOST_SHEAR = 0.02  # the cosine between two axes: about a degree off square
+# Cosines that are square but for rounding would otherwise make ITK refuse a NIfTI file. Real shear is refused below.
+os.environ.setdefault("ITK_NIFTI_SFORM_PERMISSIVE", "ON")
 _FORMATS = "give a NIfTI, NRRD or MetaImage file"
 
 
@@ -29,27 +33,26 @@ def read_image(path: str | os.PathLike[str]) -> sitk.Image:
             if alone.suffix.lower() == ".mha":
                 reader.SetImageIO("MetaImageIO")  # which does not claim an upper-case suffix by itself
             reader.ReadImageInformation()
-            _check_shape(reader.GetSize(), reader.GetNumberOfComponents(), str(path))
-            whole = background.submit(_is_whole, alone, reader)
+            check_shape(reader.GetSize(), reader.GetNumberOfComponents(), str(path))
+            _check_shear(reader, path)
+            whole = background.submit(_is_whole, alone, _nifti_bytes(reader))
             image = reader.Execute()
             if not whole.result():
                 raise InputError(f"{path} is cut short or damaged; copy or export it again.")
     except (RuntimeError, OSError) as error:
-        if "orthonormal" in str(error):
-            raise InputError(f"The axes in {path} are not at right angles; resample it to a regular grid.") from error
         raise InputError(f"{path} cannot be read: it is damaged, locked or not an image; {_FORMATS}.") from error
     return as_volume(image, str(path))
 
 
 def as_volume(image: sitk.Image, name: str = "The image") -> sitk.Image:
     """The image itself if it is 3-D and scalar, less a fourth axis of length one."""
-    _check_shape(image.GetSize(), image.GetNumberOfComponentsPerPixel(), name)
+    check_shape(image.GetSize(), image.GetNumberOfComponentsPerPixel(), name)
     if "complex" in image.GetPixelIDTypeAsString() or "label" in image.GetPixelIDTypeAsString():
         raise InputError(f"{name} holds {image.GetPixelIDTypeAsString()} voxels; give one with plain numbers.")
     return image if image.GetDimension() == 3 else image[(slice(None),) * 3 + (0,) * (image.GetDimension() - 3)]
 
 
-def _check_shape(size: tuple[int, ...], components: int, name: str) -> None:
+def check_shape(size: tuple[int, ...], components: int, name: str) -> None:
     shape = " x ".join(map(str, size))
     if len(size) < 3 or min(size[:3]) < 2:
         raise InputError(f"{name} is 2-D ({shape}); give a 3-D volume with all its slices.")
@@ -59,6 +62,17 @@ def _check_shape(size: tuple[int, ...], components: int, name: str) -> None:
         raise InputError(f"{name} has {components} values in each voxel (colour or vectors); give a scalar 3-D volume.")
     if math.prod(size) > MAX_VOXELS:
         raise InputError(f"{name} is too large ({shape}; the limit is {MAX_VOXELS:,} voxels); crop it to the trunk.")
+
+
+def _check_shear(header: sitk.ImageFileReader, path: Path) -> None:
+    """ITK squares up a NIfTI file's axes in silence, which for a tilted gantry would misplace every slice."""
+    if header.HasMetaDataKey("sform_code") and header.GetMetaData("sform_code") != "0":
+        axes = np.array([header.GetMetaData(f"srow_{axis}").split()[:3] for axis in "xyz"], float)
+        axes /= np.linalg.norm(axes, axis=0) + 1e-30
+        if np.abs(np.triu(axes.T @ axes, 1)).max() > _MOST_SHEAR:
+            raise InputError(
+                f"The axes in {path} are not at right angles, as from a tilted gantry; give the DICOM series."
+            )
 
 
 @contextmanager
@@ -76,13 +90,17 @@ def _without_twin(path: Path) -> Iterator[Path]:
         yield link
 
 
-def _is_whole(path: Path, header: sitk.ImageFileReader) -> bool:
-    """ITK reads a cut or corrupt NIfTI file without complaint, and makes up the rest."""
+def _nifti_bytes(header: sitk.ImageFileReader) -> float | None:
+    """How long a NIfTI file should be once unpacked; None for another format."""
     if not header.HasMetaDataKey("nifti_type") or header.GetMetaData("nifti_type") != "1":
+        return None
+    return float(header.GetMetaData("vox_offset")) + math.prod(header.GetSize()) * int(header.GetMetaData("bitpix")) / 8
+
+
+def _is_whole(path: Path, needed: float | None) -> bool:
+    """ITK reads a cut or corrupt NIfTI file without complaint, and makes up the rest."""
+    if needed is None:
         return True
-    needed = (
-        float(header.GetMetaData("vox_offset")) + math.prod(header.GetSize()) * int(header.GetMetaData("bitpix")) / 8
-    )
     if path.suffix.lower() != ".gz":
         return path.stat().st_size >= needed
     try:

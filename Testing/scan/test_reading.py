@@ -83,3 +83,19 @@ def test_a_huge_scan_is_refused_from_its_header(tmp_path):
     path.write_bytes(header)
     with pytest.raises(InputError, match="too large"):
         read_image(path)
+
+
+def sheared(path, cosine):
+    content = bytearray(saved(path).read_bytes())
+    struct.pack_into("<2h", content, 252, 0, 1)  # only the sform counts
+    struct.pack_into("<f", content, 304, cosine)
+    path.write_bytes(content)
+    return path
+
+
+def test_cosines_a_little_off_square_are_read_and_a_real_shear_is_refused(tmp_path):
+    image = read_image(sheared(tmp_path / "a.nii", 0.003))
+    assert np.array_equal(voxels_of(image), VOXELS)
+    assert image.GetDirection() == pytest.approx(np.eye(3).ravel(), abs=0.004)
+    with pytest.raises(InputError, match="right angles"):
+        read_image(sheared(tmp_path / "b.nii", 0.25))

@@ -1,0 +1,163 @@
+"""Group slices into scans, never mixing two acquisitions, and choose one."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...errors import InputError
+from .frames import Frame, Series
+
+LEAST_SLICES = 8
+SAME_PLACE_MM = 0.05
+_PAUSE_SECONDS = 45  # slabs taken further apart than this are in different phases
+
+Frames = Sequence[Frame]
+
+
+@dataclass(frozen=True)
+class Stack:
+    """The slices of one scan. `phase` numbers it from 1 where its series holds several, and is 0 otherwise."""
+
+    frames: tuple[Frame, ...]
+    phase: int
+
+    @property
+    def series(self) -> Series:
+        return self.frames[0].series
+
+    @property
+    def suffix(self) -> str:
+        return f"/{self.phase}" if self.phase else ""
+
+    @property
+    def name(self) -> str:
+        """As `--series` takes it."""
+        return self.series.uid + self.suffix
+
+
+def heights(frames: Frames) -> np.ndarray:
+    return np.array([frame.position for frame in frames]) @ frames[0].axes[2]
+
+
+def find_stacks(frames: Frames, copies_apart: bool = False) -> list[Stack]:
+    """Every scan of at least LEAST_SLICES. With `copies_apart`, a series that lies in two folders counts twice."""
+    stacks = []
+    for series in _grouped(frames, lambda frame: frame.series.uid):
+        folders = _grouped(series, lambda frame: frame.file.folder)
+        for copy in folders if copies_apart and len(_joined(folders)) > 1 else [series]:
+            unique = {(f.uid, f.index, f.position, f.instance, f.acquisition): f for f in copy}.values()
+            parts = [
+                part
+                for alike in _alike(sorted(unique, key=lambda frame: (frame.instance, frame.index)))
+                for acquisition in _by_acquisition(alike)
+                for part in _by_sweep(acquisition)
+                if _is_scan(part)
+            ]
+            stacks += [Stack(tuple(part), number if len(parts) > 1 else 0) for number, part in enumerate(parts, 1)]
+    return stacks
+
+
+def without_reformats(stacks: Sequence[Stack]) -> list[Stack]:
+    """Leave out derived series wherever their study has an original CT."""
+    covered = {stack.series.study for stack in stacks if stack.series.modality == "CT" and not stack.series.derived}
+    return [stack for stack in stacks if not (stack.series.derived and stack.series.study in covered)]
+
+
+def choose(stacks: Sequence[Stack], wanted: str | None, where: str) -> Stack:
+    """The only plausible scan, or the one that `wanted` names by series UID or number, with a phase or without."""
+    if not stacks:
+        raise InputError(f"{where} holds no DICOM series of {LEAST_SLICES} or more slices; give a whole 3-D CT.")
+    cts = [stack for stack in stacks if stack.series.modality == "CT"]
+    if wanted:
+        found = [
+            stack
+            for stack in stacks
+            if wanted in {name + end for name in (stack.series.uid, stack.series.number) for end in ("", stack.suffix)}
+        ]
+    else:
+        found = without_reformats(cts) or list(stacks[:1])  # another modality is refused by name when it is read
+    if len(found) == 1:
+        return found[0]
+    options = "; ".join(
+        f"{stack.name} (series {stack.series.number or '?'}{stack.suffix}, {len(stack.frames)} slices)"
+        for stack in found or cts or stacks
+    )
+    problem = "holds several CT scans" if found else f"has no series {wanted}"
+    raise InputError(f"{where} {problem}; choose one with --series: {options}")
+
+
+def _grouped(frames: Frames, key: Callable[[Frame], Hashable]) -> list[list[Frame]]:
+    groups = defaultdict(list)
+    for frame in frames:
+        groups[key(frame)].append(frame)
+    return list(groups.values())
+
+
+def _alike(frames: Frames) -> list[list[Frame]]:
+    """Slices of one size and direction, give or take the rounding in their headers."""
+    groups: list[list[Frame]] = []
+    for frame in frames:
+        for group in groups:
+            first = group[0]
+            pairs = zip(first.orientation + first.spacing, frame.orientation + frame.spacing, strict=True)
+            if first.series.shape == frame.series.shape and all(abs(a - b) < 2e-3 for a, b in pairs):
+                group.append(frame)
+                break
+        else:
+            groups.append([frame])
+    return groups
+
+
+def _is_scan(frames: Frames) -> bool:
+    return bool(np.count_nonzero(np.diff(np.sort(heights(frames))) > SAME_PLACE_MM) + 1 >= LEAST_SLICES)
+
+
+def _overlap(first: Frames, second: Frames) -> bool:
+    """By more than the slice or two that neighbouring slabs of one scan may share."""
+    ours, theirs = np.split(heights([*first, *second]), [len(first)])
+    inside = (theirs > ours.min() - SAME_PLACE_MM) & (theirs < ours.max() + SAME_PLACE_MM)
+    return bool(inside.sum() > min(2, len(second) // 2))
+
+
+def _paused(first: Frames, second: Frames) -> bool:
+    before, after = first[-1].seconds, second[0].seconds
+    if before is None or after is None:
+        return False
+    return abs(after - before) > _PAUSE_SECONDS and _is_scan(first) and _is_scan(second)
+
+
+def _joined(slabs: Sequence[Frames], apart: Callable[[Frames, Frames], bool] = _overlap) -> list[list[Frame]]:
+    """Join slabs in turn, starting a new scan at each that cannot belong to the one before."""
+    scans = [list(slabs[0])]
+    for slab in slabs[1:]:
+        if apart(scans[-1], slab):
+            scans.append([])
+        scans[-1] += slab
+    return scans
+
+
+def _by_acquisition(frames: Frames) -> list[list[Frame]]:
+    """Some scanners number each phase, and others each turn of the gantry."""
+    slabs = _grouped(sorted(frames, key=lambda frame: frame.acquisition), lambda frame: frame.acquisition)
+    return _joined(slabs, lambda first, second: _overlap(first, second) or _paused(first, second))
+
+
+def _by_sweep(frames: Frames) -> list[list[Frame]]:
+    """Phases that share an acquisition number show as the table going over the same ground again."""
+    steps = np.diff(heights(frames))
+    steps = np.sign(steps) * (np.abs(steps) > SAME_PLACE_MM)
+    starts, heading = [0], 0.0
+    for index, step in enumerate(steps):
+        if heading * step < 0:
+            turned_on_the_spot = steps[index - 1] == 0
+            starts.append(index if turned_on_the_spot else index + 1)
+            heading = step if turned_on_the_spot else 0.0
+        else:
+            heading = heading or step
+    sweeps = [frames[start:stop] for start, stop in itertools.pairwise([*starts, len(frames)])]
+    whole = [sweep for sweep in sweeps if _is_scan(sweep)]
+    # Instance numbers that are merely shuffled make many short sweeps, and say nothing.
+    return _joined(whole) if len(whole) > 1 and sum(map(len, whole)) > 0.9 * len(frames) else [list(frames)]

@@ -1,0 +1,87 @@
+"""Make DICOM series as hospitals really send them, from one real series."""
+
+import copy
+import io
+import zipfile
+
+import numpy as np
+import pydicom
+from pydicom.uid import generate_uid
+
+PLANTED_NAME = "Plänted^<b>山田"
+
+
+def real_series(scans):
+    """At half the resolution, for speed, and with a name to look for in every output."""
+    with zipfile.ZipFile(scans / "pancreas-dicom.zip") as archive:
+        slices = [
+            pydicom.dcmread(io.BytesIO(archive.read(name)))
+            for name in sorted(archive.namelist())
+            if name.startswith("ct/1")
+        ]
+    for dataset in slices:
+        set_pixels(dataset, dataset.pixel_array[::2, ::2])
+        dataset.PixelSpacing = [2 * length for length in dataset.PixelSpacing]
+        dataset.PatientName = dataset.SeriesDescription = PLANTED_NAME
+    return slices
+
+
+def set_pixels(dataset, pixels):
+    dataset.Rows, dataset.Columns = pixels.shape
+    dataset.PixelData = np.ascontiguousarray(pixels, "<u2").tobytes()
+
+
+def altered(slices, **values):
+    """Copies with new instance UIDs. A value may be a function of the slice's place in the list."""
+    copies = copy.deepcopy(slices)
+    for index, dataset in enumerate(copies):
+        dataset.SOPInstanceUID = generate_uid()
+        for name, value in values.items():
+            setattr(dataset, name, value(index) if callable(value) else value)
+    return copies
+
+
+def other_series(slices, **values):
+    return altered(slices, SeriesInstanceUID=generate_uid(), SeriesNumber=7, **values)
+
+
+def tilted(slices, degrees=15):
+    """Each slice lies further back than the one before, as with a tilted gantry, and its pixels make up for that."""
+    copies = copy.deepcopy(slices)
+    for index, dataset in enumerate(copies):
+        x, y, z = dataset.ImagePositionPatient
+        rows = round((index - len(slices) / 2) * 3 * np.tan(np.radians(degrees)) / dataset.PixelSpacing[0])
+        set_pixels(dataset, np.roll(dataset.pixel_array, -rows, axis=0))
+        dataset.ImagePositionPatient = [x, round(y + rows * dataset.PixelSpacing[0], 4), z]
+    return copies
+
+
+def multi_frame(slices):
+    """One enhanced CT file, with the geometry and the rescale in its functional groups."""
+
+    def item(**values):
+        dataset = pydicom.Dataset()
+        dataset.update(values)
+        return [dataset]
+
+    (whole,) = altered(slices[:1], SOPClassUID=pydicom.uid.EnhancedCTImageStorage, NumberOfFrames=len(slices))
+    whole.PixelData = b"".join(dataset.PixelData for dataset in slices)
+    whole.SharedFunctionalGroupsSequence = item(
+        PixelMeasuresSequence=item(PixelSpacing=whole.PixelSpacing, SliceThickness=3),
+        PlaneOrientationSequence=item(ImageOrientationPatient=whole.ImageOrientationPatient),
+        PixelValueTransformationSequence=item(RescaleSlope=1, RescaleIntercept=whole.RescaleIntercept),
+    )
+    whole.PerFrameFunctionalGroupsSequence = [
+        item(PlanePositionSequence=item(ImagePositionPatient=dataset.ImagePositionPatient))[0] for dataset in slices
+    ]
+    for name in "PixelSpacing", "ImageOrientationPatient", "ImagePositionPatient", "RescaleSlope", "RescaleIntercept":
+        delattr(whole, name)
+    return [whole]
+
+
+def saved(slices, folder):
+    """Under names that have no suffix and say nothing of the order."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for index, dataset in enumerate(slices):
+        dataset.save_as(folder / f"IM{index * 7919 % 10007}")
+    return folder
