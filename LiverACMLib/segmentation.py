@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 
 from .errors import InputError
 from .learning.maps import Maps
-from .liver.locate import LEAST_LIVER_ML, whole_scan_maps
+from .liver.locate import whole_scan_maps
 from .liver.model import LiverModel, choose_model
 from .liver.orientation import suspected_reversal
 from .liver.pipeline import find_liver
@@ -20,7 +21,8 @@ from .results.result import Result, on_scan_grid
 from .scan.checks import check_ct
 from .scan.oriented import Layout, OrientedScan
 from .scan.parallel import is_compiled, using_threads
-from .scan.reading import as_volume, read_image
+from .scan.reading import as_volume
+from .scan.source import Source, read_source
 from .scan.volume import HALF, Volume
 
 __all__ = ["Result", "segment"]
@@ -29,8 +31,9 @@ _HEAD_START = 0.01  # of confidence: the classifier of orientation is the better
 
 
 def segment(
-    image: sitk.Image | str | os.PathLike[str],
+    image: sitk.Image | Source | str | os.PathLike[str],
     *,
+    series: str | None = None,
     organs: str = "liver",
     model: LiverModel | str | os.PathLike[str] | None = None,
     threads: int | None = None,
@@ -39,7 +42,9 @@ def segment(
     """Segment the liver, with its tumours and vessels, in a CT.
 
     Args:
-        image: A 3-D CT in Hounsfield units, in any orientation, or the path of a NIfTI, NRRD or MetaImage file.
+        image: A 3-D CT in Hounsfield units, in any orientation, or the path of a NIfTI, NRRD or MetaImage file, a
+            DICOM folder, one file of a series, or a zip.
+        series: Where a DICOM path holds several scans, the UID or number of one; "/2" after it names a phase.
         organs: Only "liver".
         model: A file made by `liveracm train`; the bundled model by default.
         threads: All cores by default. The labels are the same for any number.
@@ -52,10 +57,13 @@ def segment(
         raise InputError(f'organs={organs!r} is not available; use "liver".')
     if threads is not None and threads < 1:
         raise InputError(f"threads is {threads}; give 1 or more.")
-    if not isinstance(image, sitk.Image | str | os.PathLike):
+    if not isinstance(image, sitk.Image | Source | str | os.PathLike):
         raise InputError(f"The image is a {type(image).__name__}; give a SimpleITK image or a path.")
     model = choose_model(model)
-    scan = OrientedScan(as_volume(image) if isinstance(image, sitk.Image) else read_image(image))
+    if isinstance(image, sitk.Image):
+        image = Source(as_volume(image))
+    source = image if isinstance(image, Source) else read_source(Path(image), series)
+    scan = OrientedScan(source.image)
     check_ct(scan.volume)
     if not is_compiled():
         progress("compile")
@@ -64,20 +72,22 @@ def segment(
         whole = whole_scan_maps(scan)
         reversed_axes = suspected_reversal(whole, scan.axes, model.orientation)
         result = _segment(scan, whole, model, progress)
-        if not reversed_axes:
-            return result
-        return _better_way_round(
-            result, _segment(OrientedScan(scan.image, reversed_axes), None, model, progress), reversed_axes
-        )
+        if reversed_axes:
+            turned = _segment(OrientedScan(scan.image, reversed_axes), None, model, progress)
+            result = _better_way_round(result, turned, reversed_axes)
+    labels = sitk.GetArrayViewFromImage(result.labels)
+    return _reviewed_for(verdict.about_gaps([mm for slices, mm in source.gaps if labels[slices].any()]), result)
+
+
+def _reviewed_for(reasons: list[str], result: Result) -> Result:
+    return replace(result, status="review", reasons=reasons + result.reasons) if reasons else result
 
 
 def _better_way_round(as_given: Result, turned: Result, reversed_axes: tuple[int, ...]) -> Result:
     followed = turned.confidence + _HEAD_START >= as_given.confidence
     result = turned if followed else as_given
-    if not result.volumes_ml["liver"]:
-        return result
-    return replace(
-        result, status="review", reasons=[verdict.about_orientation(reversed_axes, followed), *result.reasons]
+    return _reviewed_for(
+        [verdict.about_orientation(reversed_axes, followed)] if result.volumes_ml["liver"] else [], result
     )
 
 
@@ -89,22 +99,21 @@ def _segment(scan: OrientedScan, whole: Maps | None, model: LiverModel, progress
     part = on_scan_grid(finding.liver, scan.layout, HALF)
     mask = part.with_voxels((part.voxels >= HALF).view(np.uint8))
     volume_ml = float(np.count_nonzero(mask.voxels) * scan.grid.voxel_ml * abs(np.linalg.det(scan.axes)))
-    if volume_ml < LEAST_LIVER_ML:
-        return _without_liver(scan.layout, model)
-    labels = scan.layout.to_image(mask)
 
     progress("confidence")
     confidence = float(model.calibration.expected_dice(finding.signs(scan.grid.spacing.max())))
+    if not finding.is_liver(volume_ml, confidence):
+        return _without_liver(scan.layout, model)
     doubt = finding.doubt()
     places = uncertain_places(doubt, finding.liver, scan.layout)
     cut = cut_sides(finding.liver, scan.grid)
     reasons = [
-        *verdict.about_spacing(scan.grid, np.linalg.norm(finding.field.mean_alignment.frame, axis=1)),
-        *verdict.about_extent(cut),
+        *verdict.about_spacing(scan.grid, None if cut else finding.liver),
+        *(verdict.about_extent(cut) or verdict.about_shape(finding.shape_fit if model.locate else 1)),
         *verdict.about_outline(confidence, model.calibration.threshold, places),
     ]
     return Result(
-        labels=labels,
+        labels=scan.layout.to_image(mask),
         volumes_ml={"liver": round(volume_ml, 1)},
         status="review" if reasons else "ok",
         confidence=round(confidence, 3),
@@ -112,16 +121,16 @@ def _segment(scan: OrientedScan, whole: Maps | None, model: LiverModel, progress
         partial=["liver"] if cut else [],
         uncertain_places=places,
         model=model.name,
-        _probability=finding.liver,
-        _doubt=doubt,
-        _layout=scan.layout,
+        liver_map=finding.liver,
+        doubt_map=doubt,
+        layout=scan.layout,
     )
 
 
 def _without_liver(layout: Layout, model: LiverModel) -> Result:
     """Finding nothing means `absent` only if there is no cause to doubt the header or the model."""
     nothing = Volume(np.zeros((1, 1, 1), np.uint8), layout.grid.crop((slice(0, 1),) * 3))
-    doubts = verdict.about_spacing(layout.grid, np.ones(3)) + verdict.about_outline(1, model.calibration.threshold, [])
+    doubts = verdict.about_spacing(layout.grid, None) + verdict.about_outline(1, model.calibration.threshold, [])
     return Result(
         labels=layout.to_image(nothing),
         volumes_ml={"liver": 0.0},
@@ -131,7 +140,7 @@ def _without_liver(layout: Layout, model: LiverModel) -> Result:
         partial=[],
         uncertain_places=[],
         model=model.name,
-        _probability=nothing,
-        _doubt=nothing,
-        _layout=layout,
+        liver_map=nothing,
+        doubt_map=nothing,
+        layout=layout,
     )

@@ -7,6 +7,7 @@ import numpy as np
 from ..scan.resample import resample
 from ..scan.volume import FULL, HALF, Volume, as_bytes, overlap
 from .field import Field
+from .locate import LEAST_LIVER_ML
 from .meanshift import Regions
 
 
@@ -20,6 +21,15 @@ class Finding:
     opinions: np.ndarray  # bytes (atlases, regions)
     fused: Volume
     outline: Volume
+
+    @property
+    def shape_fit(self) -> float:
+        return max(alignment.fit for alignment in self.field.alignments)
+
+    def is_liver(self, volume_ml: float, confidence: float) -> bool:
+        """Not so for a speck, a small and doubtful blob, or a rod that is the same in every slice, as a phantom is."""
+        stretch = np.linalg.norm(self.field.mean_alignment.frame, axis=1).max()
+        return volume_ml >= (LEAST_LIVER_ML if confidence >= 0.8 else 100) and stretch < 6
 
     def doubt(self) -> Volume:
         """At 3 mm, how far the atlases disagree or the outline's classifier hesitates."""
@@ -41,7 +51,7 @@ class Finding:
                     _hesitation(self.liver).sum() / max(self.liver.voxels.sum(), 1),
                     np.count_nonzero(resample(doubt, doubt.grid.with_spacing(9.0)).voxels > 60) * 27 / size + 0.01,
                     *(1 - overlap(stage.voxels >= HALF, liver) for stage in (located, self.fused, self.outline)),
-                    1 - max(alignment.fit for alignment in self.field.alignments),
+                    1 - self.shape_fit,
                     1 / size**0.5,
                     max(slice_mm, 3.0),
                 ],

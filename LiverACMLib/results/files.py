@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -19,10 +19,9 @@ def staged(outputs: Sequence[Path], overwrite: bool, inputs: Sequence[Path] = ()
 
     Whatever would stop an output from being written is found on entry, before the work is done.
     """
+    require_apart(outputs, inputs)
     for index, output in enumerate(outputs):
         _check_free(output, overwrite)
-        if any(_same_file(output, other) for other in inputs):
-            raise InputError(f"{output} is also an input; give the output another name.")
         if any(_same_file(output, other) for other in outputs[:index]):
             raise InputError(f"{output} is named for two outputs; give each its own name.")
     with ExitStack() as stack:
@@ -35,9 +34,15 @@ def staged(outputs: Sequence[Path], overwrite: bool, inputs: Sequence[Path] = ()
             os.replace(draft, output)
 
 
-def check_image_name(path: Path) -> None:
-    if not path.name.lower().endswith(IMAGE_SUFFIXES):
-        raise InputError(f"{path} is not a format that can be written; end its name with {', '.join(IMAGE_SUFFIXES)}.")
+def require_apart(outputs: Sequence[Path], inputs: Collection[Path]) -> None:
+    for output in outputs:
+        if any(_same_file(output, other) for other in inputs):
+            raise InputError(f"{output} is also an input; give the output another name.")
+
+
+def check_suffix(path: Path, suffixes: tuple[str, ...] = IMAGE_SUFFIXES) -> None:
+    if not path.name.lower().endswith(suffixes):
+        raise InputError(f"{path} is not a format that can be written; end its name with {', '.join(suffixes)}.")
 
 
 def write_image(image: sitk.Image, path: Path) -> None:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import SimpleITK as sitk
 
+from ..labels import caveat
 from ..scan.filters import blur
 from ..scan.oriented import Layout
 from ..scan.resample import resample
@@ -32,21 +33,22 @@ class Result:
     partial: list[str]
     uncertain_places: list[Place]
     model: str
-    _probability: Volume = field(repr=False)
-    _doubt: Volume = field(repr=False)
-    _layout: Layout = field(repr=False)
+    # What the images and the exports are made from; not for users.
+    liver_map: Volume = field(repr=False)
+    doubt_map: Volume = field(repr=False)
+    layout: Layout = field(repr=False)
 
     @functools.cached_property
     def probability(self) -> sitk.Image:
         """The liver's probability as float32 on the input's grid, made on first use; 0.5 is the labels' edge."""
-        part = on_scan_grid(self._probability, self._layout)
-        return self._layout.to_image(part.with_voxels(part.voxels / np.float32(FULL)))
+        part = on_scan_grid(self.liver_map, self.layout)
+        return self.layout.to_image(part.with_voxels(part.voxels / np.float32(FULL)))
 
     @functools.cached_property
     def uncertainty(self) -> sitk.Image:
         """From 0 to 1, how unsure the model is: float32 on a 3 mm grid around the liver, in the input's space."""
-        lumps = blur(self._doubt, 3)  # unblurred, the thin doubt along every edge would hide them
-        return self._layout.placed(lumps.with_voxels(lumps.voxels / np.float32(FULL)))
+        lumps = blur(self.doubt_map, 3)  # unblurred, the thin doubt along every edge would hide them
+        return self.layout.placed(lumps.with_voxels(lumps.voxels / np.float32(FULL)))
 
     def summary(self) -> dict[str, Any]:
         """All but the images, ready for JSON."""
@@ -54,11 +56,16 @@ class Result:
         places = [asdict(place) for place in self.uncertain_places]
         return {name: getattr(self, name) for name in names} | {"uncertain_places": places}
 
+    def caveat(self) -> str:
+        return caveat(self.summary())
+
+    def volume_text(self) -> str:
+        return f"{self.volumes_ml['liver']:.0f} mL{' (partial)' if 'liver' in self.partial else ''}"
+
     def headline(self) -> str:
         if self.status == "absent":
             return "No liver found"
-        volume = f"{self.volumes_ml['liver']:.0f} mL{' (partial)' if 'liver' in self.partial else ''}"
-        return f"Liver {volume}, status {self.status}, expected Dice {self.confidence:.2f}"
+        return f"Liver {self.volume_text()}, status {self.status}, expected Dice {self.confidence:.2f}"
 
 
 def on_scan_grid(volume: Volume, layout: Layout, least: int = 1) -> Volume:

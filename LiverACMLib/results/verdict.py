@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..scan.volume import Grid
+from ..scan.volume import HALF, Grid, Volume
 from .places import Place
 
 NO_LIVER = "No liver was found in this scan."
+_USUAL_LIVER_MM = 168, 184, 208  # the median height, depth and width of the training livers
 _REVERSED = "upside down", "front to back", "mirrored left to right"
 
 
@@ -26,6 +27,14 @@ def about_extent(cut_sides: Sequence[str]) -> list[str]:
     return [f"The scan cuts off the {' and the '.join(cut_sides)} of the liver, so its volume is partial."]
 
 
+def about_gaps(widths_mm: Sequence[float]) -> list[str]:
+    if not widths_mm:
+        return []
+    return [
+        f"Slices are missing through the liver (a gap of {max(widths_mm):.0f} mm), so the outline there is a guess."
+    ]
+
+
 def about_orientation(reversed_axes: Sequence[int], followed: bool) -> str:
     found = " and ".join(_REVERSED[axis] for axis in reversed_axes)
     cause = "the file's orientation is probably wrong"
@@ -34,15 +43,20 @@ def about_orientation(reversed_axes: Sequence[int], followed: bool) -> str:
     return f"The anatomy appears {found}: {cause}. The outline follows the {'anatomy' if followed else 'file'}."
 
 
-def about_spacing(scan: Grid, stretch: np.ndarray) -> list[str]:
-    """`stretch` is the liver's size along each axis, against a usual one's."""
+def about_shape(fit: float) -> list[str]:
+    """`fit` is of a whole liver to the best atlas. The training livers reach 0.85 or more, and resected ones less."""
+    if fit >= 0.82:
+        return []
+    return ["The liver's shape is unusual, as after surgery or with a wrong voxel spacing: check the whole outline."]
+
+
+def about_spacing(scan: Grid, whole_liver: Volume | None) -> list[str]:
     ones = scan.spacing == 1
-    # No scanner's field of view is 512 mm, so that many pixels of exactly 1 mm were not measured.
-    placeholder = ones[1:].all() and scan.shape[1:] == (512, 512)
-    logs = np.log(stretch)
-    oddness = max(abs(logs[0] - logs[1:].mean()), logs.mean())
-    if placeholder or (ones.any() and oddness > 0.25):
-        return ["The voxel spacing of 1 mm looks like a placeholder; if it is, the volume is wrong. Check the header."]
-    if oddness > 0.5:
-        return ["The liver's size or proportions are far from usual; check the outline and the file's voxel spacing."]
-    return []
+    # A scanner's field of view is hardly ever 512 mm, so that many pixels of exactly 1 mm were not measured.
+    suspect = ones[1:].all() and scan.shape[1:] == (512, 512)
+    if ones.any() and whole_liver and (bounds := whole_liver.bounds_above(HALF)):
+        stretch = np.log((bounds[1] - bounds[0]) / _USUAL_LIVER_MM)
+        suspect |= max(abs(stretch[0] - stretch[1:].mean()), stretch.mean()) > 0.3
+    if not suspect:
+        return []
+    return ["The voxel spacing of 1 mm looks like a placeholder; if it is, the volume is wrong. Check the header."]

@@ -1,0 +1,49 @@
+"""What the HTML pages share. They are self-contained, run no script, and show no text from a header or a file name."""
+
+import base64
+import html
+import io
+from pathlib import Path
+
+from PIL import Image
+
+from .. import __version__
+
+_STYLE = """
+body { font: 15px/1.45 system-ui, sans-serif; color: #1b1b1b; max-width: 960px; margin: 2em auto; padding: 0 1em }
+h1 { font-size: 1.6em; margin-bottom: .2em } h2 { font-size: 1.1em; margin: 1.1em 0 .3em }
+img { width: 100%; display: block } section { break-inside: avoid } p, ul { margin: .4em 0 }
+th { text-align: left; font-weight: normal; color: #555; padding-right: 2em } td { font-weight: 600 }
+.status { padding: .1em .6em; border-radius: 4px; background: #ddd; print-color-adjust: exact }
+.ok { background: #cfe8cf } .review { background: #ffdf9e } .failed { background: #f6c3c3 }
+footer { margin-top: 1.5em; color: #555; font-size: .85em }
+@page { margin: 14mm } @media print { body { margin: 0; font-size: 10pt } }
+"""
+
+
+def write_page(path: Path, title: str, body: str) -> None:
+    """`body` is HTML already."""
+    title = html.escape(title)
+    path.write_text(
+        f"""<!DOCTYPE html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>{title}</title><style>{_STYLE}</style>
+<h1>{title}</h1>
+{body}
+<footer>Automatic, not reviewed. LiverACM {__version__} is research software, not a medical device.</footer>
+</html>
+""",
+        encoding="utf-8",
+    )
+
+
+def embedded(picture: Image.Image, description: str) -> str:
+    data = io.BytesIO()
+    picture.save(data, "JPEG", quality=85, subsampling=0)
+    source = f"data:image/jpeg;base64,{base64.b64encode(data.getvalue()).decode()}"
+    return f'<img alt="{html.escape(description)}" src="{source}">'
+
+
+def status_badge(status: str) -> str:
+    return f'<span class="status {html.escape(status)}">{html.escape(status)}</span>'
