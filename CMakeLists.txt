@@ -20,8 +20,14 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/__init__.py
     LiverACMLib/__main__.py
     LiverACMLib/adaptation.py
-    LiverACMLib/batch.py
     LiverACMLib/cli.py
+    LiverACMLib/cohort/__init__.py
+    LiverACMLib/cohort/batch.py
+    LiverACMLib/cohort/records.py
+    LiverACMLib/cohort/runners.py
+    LiverACMLib/cohort/tables.py
+    LiverACMLib/cohort/tasks.py
+    LiverACMLib/cohort/work.py
     LiverACMLib/commands.py
     LiverACMLib/errors.py
     LiverACMLib/example.py
@@ -62,16 +68,27 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/liver/surface.py
     LiverACMLib/liver/training.py
     LiverACMLib/results/__init__.py
+    LiverACMLib/results/dicom_out.py
+    LiverACMLib/results/exports.py
     LiverACMLib/results/extent.py
     LiverACMLib/results/files.py
+    LiverACMLib/results/label_maps.py
     LiverACMLib/results/measures.py
+    LiverACMLib/results/mesh.py
+    LiverACMLib/results/pages.py
     LiverACMLib/results/picture.py
     LiverACMLib/results/places.py
+    LiverACMLib/results/report.py
     LiverACMLib/results/result.py
     LiverACMLib/results/verdict.py
     LiverACMLib/scan/__init__.py
     LiverACMLib/scan/checks.py
     LiverACMLib/scan/components.py
+    LiverACMLib/scan/dicom/__init__.py
+    LiverACMLib/scan/dicom/files.py
+    LiverACMLib/scan/dicom/frames.py
+    LiverACMLib/scan/dicom/stacks.py
+    LiverACMLib/scan/dicom/volume.py
     LiverACMLib/scan/filters.py
     LiverACMLib/scan/interpolate.py
     LiverACMLib/scan/oriented.py
@@ -79,6 +96,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/scan/reading.py
     LiverACMLib/scan/registration.py
     LiverACMLib/scan/resample.py
+    LiverACMLib/scan/source.py
     LiverACMLib/scan/volume.py
     LiverACMLib/segmentation.py
     LiverACMLib/training.py

@@ -48,14 +48,21 @@ def _parser() -> argparse.ArgumentParser:
     example.add_argument("-o", "--output", type=Path, default=Path("liveracm-example.png"), help="default: %(default)s")
 
     segment = command("segment", "segment one CT")
-    segment.add_argument("ct", metavar="INPUT", type=Path, help="a NIfTI, NRRD or MetaImage file")
-    segment.add_argument("-o", "--output", type=Path, required=True, help="the labels: .nii.gz, .nii, .nrrd or .mha")
+    segment.add_argument("ct", metavar="INPUT", type=Path, help="DICOM (folder, file or zip), NIfTI, NRRD or MetaImage")
+    segment.add_argument(
+        "-o", "--output", type=Path, required=True, help=".nii.gz, .nii, .nrrd, .mha, .seg.nrrd, .stl or .dcm"
+    )
+    segment.add_argument("--series", metavar="UID", help="the DICOM series' UID or number; add /2 for its second phase")
+    segment.add_argument("--rtstruct", action="store_true", help="make a .dcm output an RTSTRUCT, not a DICOM SEG")
+    segment.add_argument("--report", type=Path, metavar="FILE.html", help="also write a page to print")
     segment.add_argument("--summary", type=Path, metavar="FILE.json", help="also write status, volume and reasons")
     segment.add_argument("--probability", type=Path, metavar="FILE", help="also write the liver's probability")
 
     batch = command("batch", "segment every scan under a folder")
     batch.add_argument("folder", metavar="FOLDER", type=Path)
     batch.add_argument("-o", "--output", metavar="OUT", type=Path, required=True, help="gets labels and results.csv")
+    batch.add_argument("--jobs", type=_at_least(1), metavar="N", help="scans at a time; default: one a core, up to 4")
+    batch.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, which must see the same files")
 
     train = command("train", "train a model on your own labelled scans")
     train.add_argument("folder", metavar="FOLDER", type=Path, help="holds <case>/ct.nii.gz and <case>/labels.nii.gz")

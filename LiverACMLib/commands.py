@@ -9,38 +9,51 @@ import os
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
-
-import SimpleITK as sitk
 
 import LiverACMLib
 
 from .errors import InputError
 from .labels import NAMES
-from .results.files import check_image_name, staged, write_image
+from .results.exports import check_output, export
+from .results.files import check_suffix, require_apart, staged, write_image
 from .scan.reading import read_image
+from .scan.source import read_source
 
 
 def segment(
     ct: Path,
     output: Path,
     organs: str,
+    series: str | None,
+    rtstruct: bool,
     model: Path | None,
     summary: Path | None,
     probability: Path | None,
+    report: Path | None,
     threads: int | None,
     overwrite: bool,
 ) -> None:
-    for path in filter(None, [output, probability]):
-        check_image_name(path)
-    outputs, inputs = list(filter(None, [output, probability, summary])), list(filter(None, [ct, model]))
+    check_output(output, rtstruct)
+    if probability:
+        check_suffix(probability)
+    outputs, inputs = list(filter(None, [output, probability, summary, report])), list(filter(None, [ct, model]))
     with staged(outputs, overwrite, inputs) as drafts:
-        image = _read_quietly(ct)
-        result = LiverACMLib.segment(image, organs=organs, model=model, threads=threads, progress=_explain_wait)
-        del image  # makes room for the probability map
-        write_image(result.labels, drafts[output])
+        with _quietly():
+            source = read_source(ct, series)
+        check_output(output, rtstruct, source)
+        if source.stack:
+            require_apart(outputs, {frame.file.path for frame in source.stack.frames})
+        result = LiverACMLib.segment(source, organs=organs, model=model, threads=threads, progress=_explain_wait)
+        export(result, source, drafts[output], rtstruct)
+        if report:
+            from .results.report import write_report
+
+            write_report(result, source.image, drafts[report])
+        del source  # makes room for the probability map
         if probability:
             write_image(result.probability, drafts[probability])
         if summary:
@@ -53,16 +66,26 @@ def example(output: Path, overwrite: bool) -> None:
     from .results.picture import ORANGE, three_planes
 
     with staged([output], overwrite) as drafts:
-        ct = _read_quietly(example_ct())
+        ct = read_image(example_ct())
         result = LiverACMLib.segment(ct, progress=_explain_wait)
         three_planes(ct, [(result.labels, ORANGE)], result.headline()).save(drafts[output], "PNG")
     print(result.headline(), *result.reasons, f"Picture: {output.resolve()}", sep="\n")
 
 
-def batch(folder: Path, output: Path, organs: str, model: Path | None, threads: int | None) -> int:
-    from .batch import segment_folder
+def batch(
+    folder: Path,
+    output: Path,
+    organs: str,
+    model: Path | None,
+    threads: int | None,
+    jobs: int | None,
+    scheduler: str | None,
+) -> int:
+    from .cohort.batch import segment_folder
 
-    statuses = Counter(row.status for row in segment_folder(folder, output, _reporter(), model, threads))
+    statuses = Counter(
+        row.status for row in segment_folder(folder, output, _reporter(), model, threads, jobs, scheduler)
+    )
     print(f"{output / 'results.csv'}:", ", ".join(f"{count} {status}" for status, count in statuses.items()))
     return int("failed" in statuses)
 
@@ -107,10 +130,9 @@ def train(
 def evaluate(found: Path, reference: Path, as_json: bool) -> None:
     from .results import measures
 
-    rows = {
-        NAMES.get(label, f"label {label}"): asdict(values)
-        for label, values in measures.evaluate(_read_quietly(found), _read_quietly(reference)).items()
-    }
+    with _quietly():
+        images = read_image(found), read_image(reference)
+    rows = {NAMES.get(label, f"label {label}"): asdict(values) for label, values in measures.evaluate(*images).items()}
     if as_json:
         print(json.dumps(rows, indent=2))
         return
@@ -136,13 +158,14 @@ def _explain_wait(stage: str) -> None:
         print("Compiling for this computer. Only the first run does this.", file=sys.stderr, flush=True)
 
 
-def _read_quietly(path: Path) -> sitk.Image:
-    """ITK's readers write their own complaints to standard error, which would bury the one line of a refusal."""
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Readers write their own complaints to standard error, which would bury the one line of a refusal."""
     kept = os.dup(2)
     try:
         with open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), 2)
-            return read_image(path)
+            yield
     finally:
         os.dup2(kept, 2)
         os.close(kept)

@@ -52,7 +52,7 @@ def test_an_output_is_replaced_only_with_overwrite(folder, phantom_model):
     ("command", "cause"),
     [
         ("segment missing.nii -o o.nii", "does not exist"),
-        ("segment . -o o.nii", "is a folder"),
+        ("segment . -o o.nii", "holds no DICOM series"),
         ("segment cut.mha -o new/o.nii --summary s.json", "cannot be read"),
         ("segment flat.nrrd -o o.nii", "2-D"),
         ("segment truth.nii.gz -o o.nii", "not in Hounsfield units"),

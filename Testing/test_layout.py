@@ -11,7 +11,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 # A part may import only itself and the parts of lower rank. All that is not listed sits on top.
-RANKS = {"errors": 0, "labels": 0, "scan": 1, "learning": 2, "liver": 3, "results": 3}
+RANKS = {"errors": 0, "labels": 0, "scan": 1, "learning": 2, "liver": 3, "results": 3, "__version__": 0}
 
 
 def files_in(folder):
@@ -23,7 +23,8 @@ def imports_of(path):
     package = ".".join(path.relative_to(ROOT).parts[:-1])
     for node in ast.walk(ast.parse(path.read_bytes())):
         if isinstance(node, ast.ImportFrom):
-            yield importlib.util.resolve_name("." * node.level + (node.module or ""), package).split(".")
+            module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            yield from ([*module.split("."), alias.name] for alias in node.names)
         elif isinstance(node, ast.Import):
             yield from (alias.name.split(".") for alias in node.names)
 

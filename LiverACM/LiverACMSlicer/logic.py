@@ -1,6 +1,7 @@
 """What the panel and Slicer's Python console both call. It needs no widget and no main window."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from LiverACMLib import InputError
 from . import desktop, packages, views
 from .measuring import mask_on, measure
 from .packing import as_image
-from .process import Job, stop_worker
+from .process import Job, WorkerDied, stop_worker
 from .segmentations import CT, add_segmentation
 from .volumes import placed_voxels
 
@@ -55,7 +56,16 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
     def batch(self, folder: PathLike, out: PathLike, model: PathLike | None = None, threads: int | None = None) -> Any:
         """Do as `liveracm batch` does, and return its results as a table node."""
         arguments = {"folder": _path(folder), "out": _path(out), "model": _path(model), "threads": threads}
-        return _wait(_job("batch", arguments, None, _add_table), printing=True)
+        fatal: list[int] = []
+        while True:
+            # The worker does the scans itself, as process pools are not safe under Slicer's launcher.
+            job = _job("batch", {**arguments, "fatal": fatal}, None, _add_table)
+            try:
+                return _wait(job, printing=True)
+            except WorkerDied:
+                if not (case := re.match(r"case (\d+)", job.progress)):
+                    raise
+                fatal.append(int(case[1]))
 
     def add_to_training_set(self, segmentation: Any, folder: PathLike, replace: bool = False) -> Path:
         """Save a result, as edited, with its CT; return the case's folder. FileExistsError if the CT is in already."""
@@ -106,7 +116,7 @@ def _add_table(rows: list[dict[str, Any]]) -> Any:
     scene = slicer.mrmlScene
     table = scene.AddNewNodeByClass("vtkMRMLTableNode", scene.GenerateUniqueName(_("LiverACM results")))
     for name in rows[0]:
-        numeric = name in ("liver_ml", "confidence")
+        numeric = name in ("case", "liver_ml", "confidence")
         column = vtk.vtkDoubleArray() if numeric else vtk.vtkStringArray()
         column.SetName(name)
         for row in rows:

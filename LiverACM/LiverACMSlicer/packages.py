@@ -17,7 +17,7 @@ import LiverACMLib
 
 DOWNLOAD_MB, DISK_MB = 180, 650
 REQUIREMENTS = Path(LiverACMLib.__file__).with_name("requirements.txt")
-MODULES = "isal", "numba", "numpy", "PIL", "platformdirs", "scipy", "SimpleITK", "threadpoolctl"
+MODULES = "gdcm", "highdicom", "isal", "numba", "platformdirs", "skimage", "threadpoolctl"  # those that Slicer lacks
 
 
 def home() -> Path:

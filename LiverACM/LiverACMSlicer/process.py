@@ -26,6 +26,10 @@ class Cancelled(Exception):
     """The job was stopped before it ended."""
 
 
+class WorkerDied(RuntimeError):
+    """The next job starts a new worker."""
+
+
 class Worker:
     """Threads move the bytes, so Slicer never blocks on a pipe."""
 
@@ -82,7 +86,7 @@ class Worker:
                     self.messages.put(message)
         self._outgoing.put(None)
         self.process.wait()
-        self.messages.put({"failed": "the worker process ended unexpectedly, perhaps for lack of memory"})
+        self.messages.put({"died": True})
 
 
 class Job:
@@ -130,10 +134,12 @@ class Job:
 
     def _take(self, message: dict[str, Any]) -> None:
         self.progress = message.get("progress", self.progress)
-        if message.keys() & {"done", "refused", "failed"}:
+        if message.keys() & {"done", "refused", "failed", "died"}:
             Job.running = None
         if "refused" in message:
             raise InputError(message["refused"])
+        if "died" in message:
+            raise WorkerDied("The worker process ended unexpectedly, perhaps for lack of memory. Try again.")
         if "failed" in message:
             raise RuntimeError(f"LiverACM could not finish: {message['failed']}")
         if "done" in message:

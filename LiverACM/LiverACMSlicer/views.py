@@ -25,7 +25,9 @@ def centre_on(ras: Sequence[float]) -> None:
 
 def shown_volume() -> Any:
     layers = slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
-    return next(filter(None, (slicer.mrmlScene.GetNodeByID(view.GetBackgroundVolumeID()) for view in layers)), None)
+    return next(
+        filter(None, (slicer.mrmlScene.GetNodeByID(view.GetBackgroundVolumeID() or "") for view in layers)), None
+    )
 
 
 def show_uncertainty(node: Any) -> None:

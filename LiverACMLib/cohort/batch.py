@@ -1,33 +1,21 @@
 """Segment every scan under a folder."""
 
-import csv
 import os
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass, fields
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from pathlib import Path
 
-from .errors import InputError
-from .liver.model import LiverModel, choose_model
-from .results.files import IMAGE_SUFFIXES, staged, write_image
-from .segmentation import segment
+from ..errors import InputError
+from ..liver.model import choose_model
+from ..results.files import staged
+from ..scan.parallel import available_cores
+from .records import Row
+from .runners import WORKER_DIED, Rows, in_processes, on_cluster
+from .tables import write_overviews
+from .tasks import Task, find_tasks
+from .work import failed, process, settled
 
-_SCAN_SUFFIXES = *IMAGE_SUFFIXES, ".mhd", ".nhdr"
-_LABELS_SUFFIX = ".labels.nii.gz"
-
-
-@dataclass(frozen=True)
-class Row:
-    """One line of results.csv. `input` is relative to the scans' folder, and `labels` to the output's."""
-
-    input: str
-    status: str
-    liver_ml: float | None = None
-    partial: str = ""
-    confidence: float | None = None
-    reasons: str = ""
-    labels: str = ""
-    model: str = ""
+_MOST_JOBS = 4  # by default: each holds a scan in memory
 
 
 def segment_folder(
@@ -36,74 +24,55 @@ def segment_folder(
     report: Callable[[str], None],
     model: str | os.PathLike[str] | None = None,
     threads: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    fatal: Collection[int] = (),
 ) -> list[Row]:
-    """Write a label map for each scan and OUT/results.csv, which is kept up to date. A bad scan costs one row."""
-    scans, table, loaded = _find_scans(folder), out / "results.csv", choose_model(model)
-    if table.exists():
-        raise InputError(f"{out} already holds a batch's results; give a new folder.")
-    rows: list[Row] = []
-    for scan, labels in zip(scans, _label_names(scans), strict=True):
-        report(f"scan {len(rows) + 1} of {len(scans)}")  # not its name, which may be the patient's
-        rows.append(_segment_one(folder, scan, out, labels, loaded, threads))
-        _write_table(rows, table)
-    return rows
+    """Write a mask for each scan, OUT/results.csv and OUT/contact-sheet.html. Run again, it does what is left.
 
+    `jobs` worker processes share the scans, and a bad scan or a dead worker costs one row. With `jobs=0` this process
+    does the work and reports "case N of M" before each; a caller that sees it die there can list N in `fatal`.
+    Progress never names a scan, as a path may name its patient.
+    """
+    folder, out, path = folder.absolute(), out.absolute(), Path(model).absolute() if model else None
+    model_name = choose_model(path).name
+    report("looking for scans")
+    tasks = dict(enumerate(find_tasks(folder), 1))
+    _claim(out)
+    rows = {number: row for number, task in tasks.items() if (row := settled(task, out, model_name))}
+    rows |= {number: failed(tasks[number], WORKER_DIED) for number in fatal}
+    todo = {number: task for number, task in tasks.items() if number not in rows}
 
-def _find_scans(folder: Path) -> list[Path]:
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder; give one that holds scans.")
-    scans = sorted(
-        path.relative_to(folder)
-        for path in folder.rglob("*")
-        if path.name.lower().endswith(_SCAN_SUFFIXES) and not path.name.endswith(_LABELS_SUFFIX) and not path.is_dir()
-    )
-    scans = [scan for scan in scans if not any(part.startswith(".") for part in scan.parts)]
-    if not scans:
-        raise InputError(f"{folder} holds no NIfTI, NRRD or MetaImage file; give a folder of scans.")
-    return scans
+    def here() -> Rows:
+        for number, task in todo.items():
+            report(f"case {number} of {len(tasks)}")
+            yield number, process(task, out, path, threads)
 
-
-def _label_names(scans: Sequence[Path]) -> list[Path]:
-    """A scan's own path with another suffix, or with one more where two scans differ only in theirs."""
-    stems = [(scan.with_suffix("") if scan.suffix.lower() == ".gz" else scan).with_suffix("") for scan in scans]
-    uses = Counter(str(stem).lower() for stem in stems)
-    return [
-        Path(f"{stem if uses[str(stem).lower()] == 1 else scan}{_LABELS_SUFFIX}")
-        for scan, stem in zip(scans, stems, strict=True)
-    ]
-
-
-def _segment_one(folder: Path, scan: Path, out: Path, labels: Path, model: LiverModel, threads: int | None) -> Row:
+    if scheduler:
+        finished = on_cluster(todo, (out, path, threads or 1), scheduler)
+    elif jobs == 0:
+        finished = here()
+    else:
+        jobs = min(jobs or min(available_cores(), _MOST_JOBS), max(len(todo), 1))
+        finished = in_processes(todo, (out, path, threads or max(1, available_cores() // jobs)), jobs)
     try:
-        if (out / labels).exists():
-            raise InputError(f"{labels} already exists and may have been edited; move it, or give a new folder.")
-        with staged([out / labels], overwrite=False) as drafts:
-            result = segment(folder / scan, model=model, threads=threads)
-            write_image(result.labels, drafts[out / labels])
-    except Exception as error:  # whatever one scan does, the others are still wanted
-        return Row(scan.as_posix(), "failed", reasons=" ".join(str(error).split()) or type(error).__name__)
-    return Row(
-        input=scan.as_posix(),
-        status=result.status,
-        liver_ml=result.volumes_ml["liver"],
-        partial=" ".join(result.partial),
-        confidence=result.confidence,
-        reasons=" ".join(result.reasons),
-        labels=labels.as_posix(),
-        model=result.model,
-    )
+        for number, row in finished:
+            rows[number] = row
+            report(f"{len(rows)} of {len(tasks)} done; case {number}: {row.status}")
+    finally:
+        table = [replace(rows.get(number) or _not_reached(task), case=number) for number, task in tasks.items()]
+        write_overviews(table, out)
+    return table
 
 
-def _write_table(rows: Sequence[Row], path: Path) -> None:
-    with (
-        staged([path], overwrite=True) as drafts,
-        drafts[path].open("w", newline="", encoding="utf-8-sig", errors="replace") as file,
-    ):
-        table = csv.writer(file)
-        table.writerow(field.name for field in fields(Row))
-        table.writerows(map(_as_text, astuple(row)) for row in rows)
+def _claim(out: Path) -> None:
+    """Refuse, before any work, a folder that cannot be written or whose results.csv is someone else's."""
+    if (out / "results.csv").exists() and not (out / ".liveracm").is_dir():
+        raise InputError(f"{out} holds a results.csv that is not from a batch; give another folder.")
+    marker = out / ".liveracm" / "README.txt"
+    with staged([marker], overwrite=True) as drafts:
+        drafts[marker].write_text("These records let `liveracm batch` resume, and tell edited masks from its own.\n")
 
 
-def _as_text(cell: object) -> object:
-    """A spreadsheet would run a file name that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+def _not_reached(task: Task) -> Row:
+    return failed(task, "The batch was stopped before this scan; run it again.")

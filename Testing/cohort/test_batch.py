@@ -1,49 +1,161 @@
 import csv
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
 
+import psutil
 import pytest
 import SimpleITK as sitk
 
 from LiverACMLib.cli import main
+from LiverACMLib.cohort.batch import segment_folder
+from Testing.dicoms import other_series, saved
 from Testing.phantoms import dice, torso
 
 
-@pytest.fixture
-def run(tmp_path, phantom_model):
-    def batch(*names):
-        for name in names:
-            (tmp_path / "scans" / name).parent.mkdir(parents=True, exist_ok=True)
-            sitk.WriteImage(torso(99)[0], tmp_path / "scans" / name)
-        return main(["batch", str(tmp_path / "scans"), "-o", str(tmp_path / "out"), "--model", str(phantom_model)])
-
-    return batch
-
-
-def rows_in(folder):
-    with (folder / "out/results.csv").open(encoding="utf-8-sig", newline="") as file:
-        return {row["input"]: row for row in csv.DictReader(file)}
-
-
-def test_each_scan_gets_labels_of_its_own_and_a_row(run, tmp_path, capsys):
-    assert run("Doe/ct.nii.gz", "Röe/ct.nii.gz", "Röe/ct.nrrd", "=1+1.mha") == 0
-    rows = rows_in(tmp_path)
-    assert set(rows) == {"Doe/ct.nii.gz", "Röe/ct.nii.gz", "Röe/ct.nrrd", "'=1+1.mha"}
-    labels = {tmp_path / "out" / row["labels"].lstrip("'") for row in rows.values()}
-    assert [dice(sitk.ReadImage(path), torso(99)[1]) > 0.95 for path in labels] == [True] * 4
-    assert float(rows["Doe/ct.nii.gz"]["liver_ml"]) > 400
-    assert "Doe" not in capsys.readouterr().err
-
-
-def test_a_bad_scan_costs_one_row_and_no_file_is_replaced(run, tmp_path):
-    for path in tmp_path / "scans/a.nii", tmp_path / "out/b.labels.nii.gz":
-        path.parent.mkdir()
-        path.write_text("edited")
-    assert run("b.nii", "c.nii") == 1
-    assert [row["status"] for row in rows_in(tmp_path).values()] == ["failed", "failed", "review"]
-    assert (tmp_path / "out/b.labels.nii.gz").read_text() == "edited"
-    assert run() == 2
-
-
-def test_a_folder_without_scans_is_refused(run, tmp_path):
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch, pytestconfig):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(pytestconfig.rootpath))
     (tmp_path / "scans").mkdir()
-    assert run() == 2
-    assert not (tmp_path / "out").exists()
+    return tmp_path
+
+
+@pytest.fixture
+def command(phantom_model):
+    return ["batch", "scans", "-o", "out", "--model", str(phantom_model)]
+
+
+def write_scans(*names, seed=99):
+    for name in names:
+        os.makedirs(os.path.dirname(f"scans/{name}"), exist_ok=True)
+        sitk.WriteImage(torso(seed)[0], f"scans/{name}")
+
+
+def rows():
+    with open("out/results.csv", encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def masks(folder):
+    return {path.name[0]: path.stat().st_mtime_ns for path in (folder / "out").glob("*.labels.nii.gz")}
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_each_scan_gets_a_mask_and_a_row_and_only_the_table_names_it(folder, command, capfd):
+    write_scans("Doe/ct.nii.gz", "Röe/ct.nii.gz", "Röe/ct.nrrd", "=1+1.mha")
+    (folder / "scans/Doe/broken.mha").write_text("not a scan")
+    assert main(command) == 1
+    assert {row["input"]: row["status"] for row in rows()} == {
+        "'=1+1.mha": "review",
+        "Doe/broken.mha": "failed",
+        "Doe/ct.nii.gz": "review",
+        "Röe/ct.nii.gz": "review",
+        "Röe/ct.nrrd": "review",
+    }
+    labels = {"out/" + row["labels"].lstrip("'") for row in rows() if row["labels"]}
+    assert [dice(sitk.ReadImage(path), torso(99)[1]) > 0.95 for path in labels] == [True] * 4
+    sheet = (folder / "out/contact-sheet.html").read_text(encoding="utf-8")
+    assert (re.findall(r"Case (\d)", sheet)[0], sheet.count("<img")) == ("2", 4)
+    assert not re.search("Doe/|Röe", sheet + capfd.readouterr().err)
+
+
+def test_series_in_folders_and_zips_are_found_and_the_least_confident_come_first(folder, slices, series_result):
+    saved(slices + other_series(slices[:20], Modality="MR"), folder / "scans/a")
+    saved(slices[:40], folder / "scans/b/1")
+    shutil.make_archive("scans/c", "zip", "scans/a")
+    (folder / "scans/d.zip").write_text("not a zip")
+    found = segment_folder(folder / "scans", folder / "out", print, jobs=0)
+    assert [(row.input, row.liver_ml) for row in found if row.liver_ml == series_result.volumes_ml["liver"]] == [
+        (name, series_result.volumes_ml["liver"]) for name in ("a", "c.zip")
+    ]
+    assert sorted(row.input for row in found if row.status == "failed") == ["a", "c.zip", "d.zip"]
+    assert [row.partial for row in found if row.input == "b/1"] == ["liver"]
+    order = re.findall(r"Case (\d)", (folder / "out/contact-sheet.html").read_text(encoding="utf-8"))
+    confidences = [found[int(case) - 1].confidence or 0 for case in order]
+    assert confidences == sorted(confidences)
+
+
+def test_a_second_run_redoes_only_what_changed_and_keeps_edits(folder, phantom_model):
+    def run(model=phantom_model):
+        before = masks(folder)
+        found = segment_folder(folder / "scans", folder / "out", print, model, jobs=0)
+        return found, {name for name, time in masks(folder).items() if time != before.get(name)}
+
+    write_scans("a.nii", "b.nii", "c.nii", "d.nii")
+    first, _ = run()
+    assert run() == (first, set())
+    write_scans("b.nii", seed=98)
+    (folder / "out/c.labels.nii.gz").write_text("edited")
+    (folder / "out/d.labels.nii.gz").unlink()
+    found, redone = run()
+    assert (redone, "edited since" in found[2].reasons) == ({"b", "d"}, True)
+    assert found[1].liver_ml != first[1].liver_ml
+    found, redone = run(model=None)
+    assert (redone, found[2].status) == ({"a", "b", "d"}, "failed")
+    assert (folder / "out/c.labels.nii.gz").read_text() == "edited"
+
+
+def test_a_killed_worker_costs_one_row_and_a_killed_batch_resumes(folder, command):
+    def workers():
+        return [child for child in psutil.Process(batch.pid).children() if "spawn_main" in " ".join(child.cmdline())]
+
+    write_scans(*(f"{name}.nii" for name in "abcdefghijkl"))
+    program = [sys.executable, "-m", "LiverACMLib", *command, "--jobs", "2"]
+    batch = subprocess.Popen(program)
+    wait_for(lambda: len(masks(folder)) >= 2)
+    orphans = workers()
+    batch.kill()
+    batch.wait()
+    wait_for(lambda: all(not child.is_running() or child.status() == "zombie" for child in orphans))
+    done = masks(folder)
+    assert len(done) < 12
+
+    batch = subprocess.Popen(program)
+    wait_for(workers)
+    workers()[0].kill()
+    assert batch.wait() == 1
+    assert sorted(row["status"] for row in rows()) == ["failed"] + ["review"] * 11
+    assert main(command) == 0
+    assert done.items() <= masks(folder).items()
+
+
+def test_a_cluster_finishes_the_job_when_one_of_its_two_workers_is_killed(folder, command):
+    distributed = pytest.importorskip("distributed", reason="needs the extra `cluster`")
+    write_scans(*(f"{name}.nii" for name in "abcdefghijkl"))
+    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+        address = cluster.scheduler_address
+        options = ["--nthreads", "1", "--no-nanny", "--no-dashboard", "--host", "127.0.0.1"]
+        workers = [
+            subprocess.Popen([sys.executable, "-m", "distributed.cli.dask_worker", address, *options]) for _ in range(2)
+        ]
+        try:
+            cluster.wait_for_workers(2, timeout=120)
+            batch = subprocess.Popen([sys.executable, "-m", "LiverACMLib", *command, "--scheduler", address])
+            wait_for(lambda: masks(folder))
+            workers[0].kill()
+            assert batch.wait(timeout=180) == 0
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()
+    assert [dice(sitk.ReadImage(f"out/{row['labels']}"), torso(99)[1]) > 0.95 for row in rows()] == [True] * 12
+
+
+def test_a_folder_without_scans_or_with_anothers_table_is_refused(folder, command):
+    assert main(command) == 2
+    assert not (folder / "out").exists()
+    write_scans("a.nii")
+    (folder / "out").mkdir()
+    (folder / "out/results.csv").write_text("mine")
+    assert main(command) == 2
+    assert (folder / "out/results.csv").read_text() == "mine"

@@ -7,6 +7,7 @@ import pytest
 import SimpleITK as sitk
 
 from LiverACMLib import InputError
+from LiverACMLib.cli import main
 from LiverACMLib.learning.cases import find_cases, load_case
 from LiverACMLib.scan.volume import overlap
 from Testing.phantoms import geometry, voxels_of
@@ -116,7 +117,7 @@ def test_a_batch_goes_past_a_bad_scan_and_adds_only_a_table(slicer, logic, small
     before = set(slicer.mrmlScene.GetNodes())
     table = logic.batch(tmp_path / "scans", tmp_path / "out")
     assert [node for node in set(slicer.mrmlScene.GetNodes()) - before if not node.GetHideFromEditors()] == [table]
-    assert [table.GetCellText(row, 1) for row in range(2)] == ["failed", small_result.status]
+    assert [table.GetCellText(row, 3) for row in range(2)] == ["failed", small_result.status]
     assert table.GetTable().GetColumnByName("liver_ml").GetValue(1) == small_result.volumes_ml["liver"]
     assert (tmp_path / "out/results.csv").exists()
 
@@ -151,3 +152,28 @@ def test_the_self_test_passes_on_a_liver_and_fails_on_none(slicer, extension, ct
     slicer.util.arrayFromVolume(ct_node)[...] = -1000
     with pytest.raises(AssertionError, match="not an adult's liver"):
         extension.LiverACMTest().runTest()
+
+
+def test_slicer_opens_the_command_lines_seg_nrrd(slicer, ct_node, small_ct, small_result, tmp_path):
+    sitk.WriteImage(small_ct, tmp_path / "ct.mha")
+    assert main(["segment", str(tmp_path / "ct.mha"), "-o", str(tmp_path / "liver.seg.nrrd")]) == 0
+    node = slicer.modules.segmentations.logic().LoadSegmentationFromFile(str(tmp_path / "liver.seg.nrrd"))
+    assert np.array_equal(mask_of(slicer, node, ct_node), expected_mask(small_result))
+    segment = node.GetSegmentation().GetSegment("liver")
+    assert segment.GetName() == f"Liver (automatic, not reviewed; status {small_result.status})"
+    assert "SCT^10200004^Liver" in segment.GetTerminology()
+    assert np.multiply(segment.GetColor(), 255) == pytest.approx([221, 130, 101], abs=0.01)
+
+
+def test_a_batch_goes_on_when_its_worker_dies(application, logic, process, small_ct, tmp_path, monkeypatch):
+    (tmp_path / "scans").mkdir()
+    for name in "abc":
+        sitk.WriteImage(small_ct, tmp_path / f"scans/{name}.nrrd")
+
+    def kill_at_the_second_case():
+        if process.Job.running and process.Job.running.progress.startswith("case 2"):
+            process.Job.worker.process.kill()
+
+    monkeypatch.setattr(application, "processEvents", kill_at_the_second_case)
+    table = logic.batch(tmp_path / "scans", tmp_path / "out")
+    assert [table.GetCellText(row, 3) == "failed" for row in range(3)] == [False, True, False]

@@ -21,7 +21,7 @@ def packages(extension, process, monkeypatch):
 
 def write_empty_wheels(packages):
     """They satisfy pip and hold no code, so the worker goes on to find the real packages in this environment."""
-    for name in (line.split(">=")[0] for line in packages.REQUIREMENTS.read_text().split()):
+    for name in (line.split(">=")[0].replace("-", "_") for line in packages.REQUIREMENTS.read_text().split()):
         with zipfile.ZipFile(packages.home() / f"wheels/{name}-999-py3-none-any.whl", "w") as wheel:
             wheel.writestr(f"{name}-999.dist-info/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 999\n")
             wheel.writestr(
@@ -43,7 +43,7 @@ def test_first_use_asks_once_and_redoes_an_interrupted_install(application, pack
     assert not packages.are_installed()
 
     application.questions = []
-    assert click() is not click()
+    assert click() is not click(), panel.ui.messageLabel.text
     assert len(application.questions) == 1
     assert sorted(packages.home().iterdir()) == [packages.folder(), packages.home() / "wheels"]
     assert (packages.folder() / "numba-999.dist-info").is_dir()
@@ -53,7 +53,7 @@ def test_first_use_asks_once_and_redoes_an_interrupted_install(application, pack
 def test_the_console_installs_only_when_told_and_says_why_it_failed(packages, logic, ct_node):
     with pytest.raises(InputError, match=r"install\(\)"):
         logic.segment(ct_node)
-    with pytest.raises(InputError, match=r"could not be installed.*isal"):
+    with pytest.raises(InputError, match=r"could not be installed.*highdicom"):
         logic.install()
     assert not packages.are_installed()
 

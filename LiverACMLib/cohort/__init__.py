@@ -1,0 +1,1 @@
+"""Whole cohorts: `batch` runs the `tasks` found in a folder, keeps `records` of them, and writes `tables`."""

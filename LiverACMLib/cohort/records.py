@@ -1,0 +1,64 @@
+"""What a batch remembers of each scan, in OUT/.liveracm: enough to resume, and to know an edited mask."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from ..errors import InputError
+from ..results.files import staged
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line of results.csv. `case` is the neutral number that the contact sheet shows."""
+
+    case: int = 0
+    input: str = ""
+    series: str = ""
+    status: str = "failed"
+    liver_ml: float | None = None
+    partial: str = ""
+    confidence: float | None = None
+    reasons: str = ""
+    labels: str = ""
+    model: str = ""
+
+
+@dataclass(frozen=True)
+class Record:
+    """`masks` are digests of the masks that a batch wrote for this scan, the one that `row` describes first."""
+
+    fingerprint: str = ""
+    row: Row = field(default_factory=Row)
+    masks: list[str] = field(default_factory=list)
+    picture: str = ""  # as HTML
+
+
+def digest(path: Path) -> str | None:
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.exists() else None
+
+
+def read_record(out: Path, labels: str) -> Record:
+    """A lost or damaged record is an empty one, so its mask counts as edited and is left alone."""
+    try:
+        stored = json.loads(_path(out, labels).read_bytes())
+        newer = stored.pop("format") > FORMAT_VERSION
+        record = Record() if newer else Record(**{**stored, "row": Row(**stored["row"])})
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return Record()
+    if newer:
+        raise InputError(f"{out} was written by a newer LiverACM; upgrade, or give a new folder.")
+    return record
+
+
+def write_record(out: Path, labels: str, record: Record) -> None:
+    path = _path(out, labels)
+    with staged([path], overwrite=True) as drafts:
+        drafts[path].write_text(json.dumps({"format": FORMAT_VERSION, **asdict(record)}), encoding="ascii")
+
+
+def _path(out: Path, labels: str) -> Path:
+    return out / ".liveracm" / f"{hashlib.sha256(labels.encode(errors='replace')).hexdigest()[:24]}.json"

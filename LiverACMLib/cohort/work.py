@@ -1,0 +1,70 @@
+"""One scan of a batch. This is what a worker runs, on this machine or on a cluster's."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ..liver.model import choose_model
+from ..results.files import staged
+from ..results.label_maps import write_label_map
+from ..results.pages import embedded
+from ..results.picture import ORANGE, three_planes
+from ..scan.source import read_source, read_stack
+from ..segmentation import segment
+from .records import Record, Row, digest, read_record, write_record
+from .tasks import Task
+
+_EDITED = "The mask was edited since, and is kept as it is; these figures are of the automatic one."
+_IN_THE_WAY = "Its mask was edited or not made by this batch, so it is kept; move it away to segment this scan again."
+
+
+def failed(task: Task, cause: object) -> Row:
+    return Row(input=task.input, series=task.series, reasons=" ".join(str(cause).split()) or type(cause).__name__)
+
+
+def settled(task: Task, out: Path, model_name: str) -> Row | None:
+    """The row of a scan that needs no work, because it is done or because someone's edits are in the way."""
+    record, mask = read_record(out, task.labels), digest(out / task.labels)
+    if mask is None:
+        return None
+    row = record.row
+    current = (record.fingerprint, row.input, row.series, row.model) == (
+        task.fingerprint(), task.input, task.series, model_name
+    )  # fmt: skip
+    if mask in record.masks:
+        return row if current and mask == record.masks[0] else None
+    return replace(row, reasons=f"{_EDITED} {row.reasons}".strip()) if current else failed(task, _IN_THE_WAY)
+
+
+def process(task: Task, out: Path, model: Path | None, threads: int | None) -> Row:
+    try:
+        return _process(task, out, model, threads)
+    except Exception as error:  # whatever one scan does, the others are still wanted
+        return failed(task, error)
+
+
+def _process(task: Task, out: Path, model: Path | None, threads: int | None) -> Row:
+    fingerprint, path = task.fingerprint(), out / task.labels
+    source = read_stack(task.stack) if task.stack else read_source(task.path)
+    result = segment(source, model=choose_model(model), threads=threads)
+    row = Row(
+        input=task.input,
+        series=task.series,
+        status=result.status,
+        liver_ml=result.volumes_ml["liver"],
+        partial=" ".join(result.partial),
+        confidence=result.confidence,
+        reasons=" ".join(result.reasons),
+        labels=task.labels,
+        model=result.model,
+    )
+    picture = embedded(three_planes(source.image, [(result.labels, ORANGE)]).reduce(2), "The outline in three planes")
+    with staged([path], overwrite=True) as drafts:
+        write_label_map(result, drafts[path])
+        earlier = digest(path)
+        if earlier and earlier not in read_record(out, task.labels).masks:
+            raise FileExistsError(_IN_THE_WAY)  # edited while this scan waited or ran
+        # The record goes first and knows both masks, so a kill between the two moves mistakes neither for an edit.
+        write_record(
+            out, task.labels, Record(fingerprint, row, list(filter(None, [digest(drafts[path]), earlier])), picture)
+        )
+    return row
