@@ -1,6 +1,7 @@
 """The `liveracm` command: its arguments and exit status. The work is in `commands`."""
 
 import argparse
+import io
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -12,6 +13,8 @@ from .errors import InputError
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exit status: 0 done, 2 input refused, 1 anything else."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a path may hold letters that the console's encoding lacks
     try:
         options = vars(_parser().parse_args(arguments))
         from . import commands  # only now, so that --help and a wrong argument answer at once

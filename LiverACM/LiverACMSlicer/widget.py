@@ -7,6 +7,7 @@ from typing import Any
 
 import qt
 import slicer
+import vtk
 from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleWidget
 from slicer.util import VTKObservationMixin
@@ -27,7 +28,7 @@ class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
         self.logic = LiverACMLogic()
         self.job: Job | None = None
         self._then: Callable[[Any], None] = print
-        self._syncing = False
+        self._syncing = self._entered = False
         VTKObservationMixin.__init__(self)
         ScriptedLoadableModuleWidget.__init__(self, parent)  # last: without a parent, it calls `setup`
 
@@ -53,6 +54,7 @@ class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
         ui.trainingButton.connect("clicked()", self.add_to_training_set)
         scene = slicer.mrmlScene
         self.addObserver(scene, scene.StartCloseEvent, self._on_scene_closing)
+        self.addObserver(scene, scene.NodeAddedEvent, self._on_node_added)
         for event in scene.EndCloseEvent, scene.EndImportEvent:
             self.addObserver(scene, event, self._on_scene_changed)
         self._set_job(None)
@@ -60,9 +62,14 @@ class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
         self._load_settings()
 
     def enter(self) -> None:
+        self._entered = True
         self._load_settings()
 
+    def exit(self) -> None:
+        self._entered = False
+
     def cleanup(self) -> None:
+        self._entered = False
         self._set_job(None)
         self.review.show(None)
         self.removeObservers()
@@ -176,6 +183,18 @@ class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
         volume = shown or parameters.GetNodeReference("CT") or self.ui.volumeSelector.currentNode()
         results, stored = results_for(volume), parameters.GetNodeReference("Result")
         self._select(volume, stored if stored in results else next(reversed(results), None))
+
+    @vtk.calldata_type(vtk.VTK_OBJECT)  # type: ignore[untyped-decorator]
+    def _on_node_added(self, caller: Any, event: Any, node: Any) -> None:
+        """A CT that is loaded while the panel is open is the one that the user means."""
+
+        def choose() -> None:
+            if slicer.mrmlScene.IsNodePresent(node) and not self.job:
+                self.ui.volumeSelector.setCurrentNode(node)
+
+        is_ct = node.GetClassName() == "vtkMRMLScalarVolumeNode" and not node.GetHideFromEditors()
+        if is_ct and self._entered and not slicer.mrmlScene.IsBatchProcessing():
+            qt.QTimer.singleShot(0, choose)
 
     def _on_scene_closing(self, caller: Any, event: Any) -> None:
         self.cancel()

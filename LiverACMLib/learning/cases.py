@@ -79,12 +79,12 @@ def _describe(path: Path) -> CaseFolder:
     patient, annotated = description.get("patient"), description.get("annotated")
     if not isinstance(patient, str | int | None):
         raise InputError(f'"patient" in {file} must be a text or a whole number.')
-    if annotated is not None and not (isinstance(annotated, list) and all(type(value) is int for value in annotated)):
+    if annotated is not None and not (isinstance(annotated, list) and all(value in range(256) for value in annotated)):
         raise InputError(f'"annotated" in {file} must be a list of label numbers, such as [1].')
     return CaseFolder(
         path,
         patient=("" if patient is None else str(patient).strip()) or path.name,
-        annotated=None if annotated is None else tuple(annotated),
+        annotated=None if annotated is None else tuple(map(int, annotated)),
         phase=str(description.get("phase") or "").strip().lower() or None,
         model_labelled=description.get("labelled_by") == "model",
     )

@@ -14,7 +14,7 @@ def case(tmp_path):
 
 def test_patient_and_annotated_are_honoured_and_optional(tmp_path):
     write_cases(tmp_path, ["a", "b", "c", "d", "e"])
-    (tmp_path / "a/case.json").write_text('{"patient": "P", "annotated": [1, 2]}')
+    (tmp_path / "a/case.json").write_text('{"patient": "P", "annotated": [1.0, 2]}')
     (tmp_path / "b/case.json").write_text('{"patient": "P"}', encoding="utf-8-sig")
     (tmp_path / "c/case.json").write_text('{"patient": "Q", "annotated": [2]}')
     (tmp_path / "e/labels.nii.gz").unlink()

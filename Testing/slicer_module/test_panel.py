@@ -54,7 +54,8 @@ def test_running_again_keeps_an_edited_result(application, slicer, ct_node, pane
 
 def test_another_ct_never_shows_this_ones_figures(application, ct_node, panel, click, scans):
     node = click()
-    panel.ui.volumeSelector.setCurrentNode(application.load_volume(scans / "example-ct.nii.gz"))
+    second = application.load_volume(scans / "example-ct.nii.gz")
+    application.wait_until(lambda: panel.ui.volumeSelector.currentNode() is second, seconds=20)
     assert not panel.ui.resultBox.visible
     click()
     assert panel.ui.volumeLabel.text.endswith("mL (partial)")

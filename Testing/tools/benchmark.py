@@ -5,6 +5,7 @@ given with --peer-stages are summed as its time in memory.
 """
 
 import argparse
+import contextlib
 import itertools
 import json
 import shlex
@@ -16,8 +17,11 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
+import numpy as np
+import psutil
+
 from LiverACMLib import segment
-from LiverACMLib.scan.reading import read_image
+from LiverACMLib.scan.source import read_source
 
 # Run from a small process of its own: a child's peak memory starts from its parent's, and ours holds a scan.
 _MEASURE = """
@@ -53,7 +57,7 @@ def time_stages(image, model):
 
 def measure(scan, options):
     """The median of each figure over the rounds; ours and the peer's alternate, so both meet the same load."""
-    image = read_image(scan)
+    image = read_source(scan).image
     ours = [sys.executable, "-m", "LiverACMLib", "segment", "{input}", "-o", "{output}"]
     ours += ["--model", str(options.model)] if options.model else []
     rounds = []
@@ -72,6 +76,24 @@ def measure(scan, options):
     return medians
 
 
+def measure_batch(scans, count, model):
+    """Run `liveracm batch` on `count` links to the scans, and watch the memory of all its processes."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "scans").mkdir()
+        for number, scan in zip(range(count), itertools.cycle(scans)):
+            Path(folder, "scans", f"{number:04}-{scan.name}").symlink_to(scan.resolve())
+        command = [sys.executable, "-m", "LiverACMLib", "batch", f"{folder}/scans", "-o", f"{folder}/out"]
+        started, used_mb = time.perf_counter(), []
+        batch = psutil.Popen(command + (["--model", str(model)] if model else []), stderr=subprocess.DEVNULL)
+        while batch.poll() is None:
+            with contextlib.suppress(psutil.Error):
+                used_mb.append(sum(each.memory_info().rss for each in [batch, *batch.children()]) / 1e6)
+            time.sleep(0.05)
+        per_hour = 3600 * count / (time.perf_counter() - started)
+    peaks = [f"{part.max():.0f}" for part in np.array_split(np.array(used_mb), 4)]
+    print(f"batch of {count}: {per_hour:.0f} scans an hour; peak MB in each quarter of the run: {', '.join(peaks)}")
+
+
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scans", type=Path, nargs="+")
@@ -79,11 +101,14 @@ def main(arguments=None):
     parser.add_argument("--peer-stages", metavar="KEY", nargs="+")
     parser.add_argument("--model", type=Path)
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--batch", type=int, metavar="COUNT", help="also run a batch of so many repeats of the scans")
     options = parser.parse_args(arguments)
     columns = [measure(scan, options) for scan in options.scans]
     print(f"{'':20}", *(f"{f'{scan.parent.name}/{scan.name}'[-26:]:>26}" for scan in options.scans))
     for name in dict.fromkeys(itertools.chain(*columns)):
         print(f"{name:20}", *(f"{column.get(name, 0):26.{3 if name.endswith(' s') else 1}f}" for column in columns))
+    if options.batch:
+        measure_batch(options.scans, options.batch, options.model)
 
 
 if __name__ == "__main__":

@@ -115,13 +115,6 @@ def _is_scan(frames: Frames) -> bool:
     return bool(np.count_nonzero(np.diff(np.sort(heights(frames))) > SAME_PLACE_MM) + 1 >= LEAST_SLICES)
 
 
-def _overlap(first: Frames, second: Frames) -> bool:
-    """By more than the slice or two that neighbouring slabs of one scan may share."""
-    ours, theirs = np.split(heights([*first, *second]), [len(first)])
-    inside = (theirs > ours.min() - SAME_PLACE_MM) & (theirs < ours.max() + SAME_PLACE_MM)
-    return bool(inside.sum() > min(2, len(second) // 2))
-
-
 def _paused(first: Frames, second: Frames) -> bool:
     before, after = first[-1].seconds, second[0].seconds
     if before is None or after is None:
@@ -129,20 +122,26 @@ def _paused(first: Frames, second: Frames) -> bool:
     return abs(after - before) > _PAUSE_SECONDS and _is_scan(first) and _is_scan(second)
 
 
-def _joined(slabs: Sequence[Frames], apart: Callable[[Frames, Frames], bool] = _overlap) -> list[list[Frame]]:
-    """Join slabs in turn, starting a new scan at each that cannot belong to the one before."""
-    scans = [list(slabs[0])]
-    for slab in slabs[1:]:
-        if apart(scans[-1], slab):
+def _joined(slabs: Sequence[Frames], pauses_part: bool = False) -> list[list[Frame]]:
+    """Join slabs in turn. One that overlaps by more than the slice or two that neighbours share starts a scan."""
+    normal = slabs[0][0].axes[2]
+    scans: list[list[Frame]] = [[]]
+    low, high = np.inf, -np.inf
+    for slab in slabs:
+        levels = np.array([frame.position for frame in slab]) @ normal
+        shared = np.count_nonzero((levels > low - SAME_PLACE_MM) & (levels < high + SAME_PLACE_MM))
+        if shared > min(2, len(slab) // 2) or (pauses_part and scans[-1] and _paused(scans[-1], slab)):
             scans.append([])
+            low, high = np.inf, -np.inf
         scans[-1] += slab
+        low, high = min(low, levels.min()), max(high, levels.max())
     return scans
 
 
 def _by_acquisition(frames: Frames) -> list[list[Frame]]:
     """Some scanners number each phase, and others each turn of the gantry."""
     slabs = _grouped(sorted(frames, key=lambda frame: frame.acquisition), lambda frame: frame.acquisition)
-    return _joined(slabs, lambda first, second: _overlap(first, second) or _paused(first, second))
+    return _joined(slabs, pauses_part=True)
 
 
 def _by_sweep(frames: Frames) -> list[list[Frame]]:
