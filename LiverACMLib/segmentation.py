@@ -12,7 +12,7 @@ from .errors import InputError
 from .learning.maps import Maps
 from .liver.locate import whole_scan_maps
 from .liver.model import LiverModel, choose_model
-from .liver.orientation import suspected_reversal
+from .liver.orientation import best_reversal
 from .liver.pipeline import find_liver
 from .results import verdict
 from .results.extent import cut_sides
@@ -27,7 +27,9 @@ from .scan.volume import HALF, Volume
 
 __all__ = ["Result", "segment"]
 
-_HEAD_START = 0.01  # of confidence: the classifier of orientation is the better judge, unless its way is clearly worse
+# Leads in the vote on orientation: above the first a scan is segmented both ways round, and above the second the vote
+# alone is cause for review.
+_CLOSE_VOTE, _CLEAR_VOTE = -0.03, 0.1
 
 
 def segment(
@@ -70,11 +72,11 @@ def segment(
     with using_threads(threads):
         progress("orientation")
         whole = whole_scan_maps(scan)
-        reversed_axes = suspected_reversal(whole, scan.axes, model.orientation)
+        reversed_axes, lead = best_reversal(whole, scan.axes, model.orientation)
         result = _segment(scan, whole, model, progress)
-        if reversed_axes:
+        if lead > _CLOSE_VOTE:
             turned = _segment(OrientedScan(scan.image, reversed_axes), None, model, progress)
-            result = _better_way_round(result, turned, reversed_axes)
+            result = _better_way_round(result, turned, reversed_axes, lead)
     labels = sitk.GetArrayViewFromImage(result.labels)
     return _reviewed_for(verdict.about_gaps([mm for slices, mm in source.gaps if labels[slices].any()]), result)
 
@@ -83,12 +85,15 @@ def _reviewed_for(reasons: list[str], result: Result) -> Result:
     return replace(result, status="review", reasons=reasons + result.reasons) if reasons else result
 
 
-def _better_way_round(as_given: Result, turned: Result, reversed_axes: tuple[int, ...]) -> Result:
-    followed = turned.confidence + _HEAD_START >= as_given.confidence
-    result = turned if followed else as_given
-    return _reviewed_for(
-        [verdict.about_orientation(reversed_axes, followed)] if result.volumes_ml["liver"] else [], result
-    )
+def _better_way_round(as_given: Result, turned: Result, reversed_axes: tuple[int, ...], lead: float) -> Result:
+    """After a clear vote, the turned result stands unless it is clearly worse; after a close one, if clearly better."""
+    clear = lead > _CLEAR_VOTE
+    followed = 1 - turned.confidence <= (1.3 if clear else 0.75) * (1 - as_given.confidence)
+    if not clear and not (followed and turned.confidence > 0.9 and turned.volumes_ml["liver"] > 300):
+        return as_given
+    result = turned if followed and turned.volumes_ml["liver"] else as_given
+    reasons = [verdict.about_orientation(reversed_axes, result is turned)]
+    return _reviewed_for(reasons if result.volumes_ml["liver"] else [], result)
 
 
 def _segment(scan: OrientedScan, whole: Maps | None, model: LiverModel, progress: Callable[[str], None]) -> Result:

@@ -16,6 +16,7 @@ ATLAS_GRID = Grid((52, 48, 60), np.full(3, 6.0), np.array([-171.0, -141.0, -141.
 _LEVER_MM = 60.0  # the size of a liver: puts the matrix and the shift on one scale
 _STIFFNESS = 25.0  # holds the map near a rigid one, which matters where the scan shows only part of the liver
 _ITERATIONS = 20
+_SMALL_SIZES = 0.75, 0.55
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,24 +68,33 @@ def align(liver: Volume, atlas: Volume, axes: np.ndarray) -> Alignment:
     wanted, points = target.voxels.ravel()[near] / FULL, target.grid.points(near)
     centre = points @ wanted / max(wanted.sum(), 1e-9)
     levers = np.vstack([(points - centre[:, None]) / _LEVER_MM, np.ones(len(near))])
-    rigid = np.column_stack([axes * _LEVER_MM, np.zeros(3)])
     stiffness = np.tile([_STIFFNESS, _STIFFNESS, _STIFFNESS, 0.1], 3) / _LEVER_MM**2
 
     def misfit(parameters: np.ndarray) -> float:
         return float(np.square(interpolate(atlas, parameters @ levers)[0] / FULL - wanted).sum())
 
-    # The centre of a cut liver is not the centre of the whole, so try several heights first.
-    parameters = min((rigid + np.outer([height, 0, 0], [0, 0, 0, 1]) for height in range(-90, 61, 30)), key=misfit)
-    for _ in range(_ITERATIONS):
-        values, gradients = interpolate(atlas, parameters @ levers)
-        jacobian = (gradients[:, None] * (levers / FULL)).reshape(12, -1)
-        downhill = jacobian @ (wanted - values / FULL) + stiffness * (rigid - parameters).ravel()
-        step = np.linalg.solve(jacobian @ jacobian.T + np.diag(stiffness), downhill).reshape(3, 4)
-        parameters = parameters + step.clip(-10, 10)
-        if np.abs(step).max() < 0.2:
-            break
+    def start(size: float) -> np.ndarray:
+        """The centre of a cut liver is not the centre of the whole, so try several heights."""
+        return min((np.column_stack([axes * _LEVER_MM / size, [up, 0, 0]]) for up in range(-90, 61, 30)), key=misfit)
 
-    found = interpolate(atlas, parameters @ levers)[0] / FULL
-    linear = parameters[:, :3] / _LEVER_MM
-    fit = 2 * np.minimum(found, wanted).sum() / max((found + wanted).sum(), 1e-9)
-    return Alignment(np.column_stack([linear, parameters[:, 3] - linear @ centre]), float(fit))
+    def refine(parameters: np.ndarray) -> Alignment:
+        rigid = parameters * [1, 1, 1, 0]
+        for _ in range(_ITERATIONS):
+            values, gradients = interpolate(atlas, parameters @ levers)
+            jacobian = (gradients[:, None] * (levers / FULL)).reshape(12, -1)
+            downhill = jacobian @ (wanted - values / FULL) + stiffness * (rigid - parameters).ravel()
+            step = np.linalg.solve(jacobian @ jacobian.T + np.diag(stiffness), downhill).reshape(3, 4)
+            parameters = parameters + step.clip(-10, 10)
+            if np.abs(step).max() < 0.2:
+                break
+
+        found = interpolate(atlas, parameters @ levers)[0] / FULL
+        linear = parameters[:, :3] / _LEVER_MM
+        fit = 2 * np.minimum(found, wanted).sum() / max((found + wanted).sum(), 1e-9)
+        return Alignment(np.column_stack([linear, parameters[:, 3] - linear @ centre]), float(fit))
+
+    adult = refine(start(1.0))
+    if adult.fit > 0.7:
+        return adult
+    # From an adult's size, the search collapses on a child's liver or a small remnant.
+    return max(adult, refine(min(map(start, _SMALL_SIZES), key=misfit)), key=lambda alignment: alignment.fit)

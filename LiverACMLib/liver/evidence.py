@@ -29,7 +29,8 @@ class Finding:
     def is_liver(self, volume_ml: float, confidence: float) -> bool:
         """Not so for a speck, a small and doubtful blob, or a rod that is the same in every slice, as a phantom is."""
         stretch = np.linalg.norm(self.field.mean_alignment.frame, axis=1).max()
-        return volume_ml >= (LEAST_LIVER_ML if confidence >= 0.8 else 100) and stretch < 6
+        is_rod = stretch > 6 and (self.liver.voxels[[0, -1]] >= HALF).any(axis=(1, 2)).all()
+        return volume_ml >= (LEAST_LIVER_ML if confidence >= 0.8 else 100) and not is_rod
 
     def doubt(self) -> Volume:
         """At 3 mm, how far the atlases disagree or the outline's classifier hesitates."""

@@ -13,12 +13,12 @@ from ..learning.autocontext import Step, classify
 from ..learning.maps import Maps
 from ..learning.probes import Sites
 from ..scan.parallel import each
-from ..scan.volume import FULL
+from ..scan.volume import FULL, HALF
 from .locate import TISSUE
 
 REVERSALS = [axes for count in range(4) for axes in itertools.combinations(range(3), count)]
+BALLOT_READOUTS = 2
 _VOTERS = 1000
-_MARGIN = 0.12  # of mean probability, by which another way round must beat the header's
 
 
 class Ballot:
@@ -31,16 +31,21 @@ class Ballot:
     def ask(self, spacing_mm: float) -> Sites:
         body = self._whole.get("body", spacing_mm)
         tissue = np.flatnonzero(body.voxels > TISSUE)
-        return Sites(body.grid.points(tissue[:: len(tissue) // _VOTERS + 1]), self._whole, self._frame)
+        points = body.grid.points(tissue[:: len(tissue) // _VOTERS + 1])
+        # On the lattice, probes fall between voxels and round one way, which would give away how the frame is turned.
+        points += spacing_mm * (np.random.default_rng(0).random(points.shape, np.float32) - 0.5)
+        from_middle = 0.6 * np.linalg.inv(self._frame)[1:]  # to the back and to the left
+        readouts = np.column_stack([from_middle, HALF - from_middle @ points.sum(axis=1) / max(points.shape[1], 1)])
+        return Sites(points, self._whole, self._frame, readouts=readouts)
 
     def answer(self, probabilities: np.ndarray) -> None:
         """No later step reads it."""
 
 
-def suspected_reversal(whole: Maps, axes: np.ndarray, steps: Sequence[Step]) -> tuple[int, ...]:
-    """The axes along which the anatomy clearly runs against the header; usually none."""
-    if not steps:
-        return ()
+def best_reversal(whole: Maps, axes: np.ndarray, steps: Sequence[Step]) -> tuple[tuple[int, ...], float]:
+    """The likeliest axes to turn round, and their lead over the header in mean probability, usually well below 0."""
+    if not steps or whole.get("body", steps[0].spacing_mm).voxels.max() <= TISSUE:
+        return (), -1.0
     votes = each(lambda way: classify(steps[0], Ballot(whole, axes, way).ask(steps[0].spacing_mm)), REVERSALS)
-    support = np.sum(votes, axis=1) / FULL / max(len(votes[0]), 1)
-    return REVERSALS[support.argmax()] if support.max() > support[0] + _MARGIN else ()
+    header, *others = np.mean(votes, axis=1) / FULL
+    return REVERSALS[1 + int(np.argmax(others))], float(max(others) - header)

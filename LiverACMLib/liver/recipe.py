@@ -13,6 +13,7 @@ from .align import Atlas
 from .atlases import shape_atlases
 from .field import READOUTS
 from .model import Switches
+from .orientation import BALLOT_READOUTS
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Recipe:
         return shape_atlases(cases, self.atlases)
 
     def orientation(self, random: np.random.Generator) -> list[StepPlan]:
-        return [StepPlan(12.0, _in_the_body(random), AdamW((128, 48), self.updates))]
+        return [StepPlan(12.0, _in_the_body(random), AdamW((128, 48), self.updates), BALLOT_READOUTS)]
 
     def locate(self, random: np.random.Generator) -> list[StepPlan]:
         def context() -> tuple[Probes, ...]:

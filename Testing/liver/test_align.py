@@ -11,9 +11,11 @@ from Testing.phantoms import all_points
 SCAN = Grid((60, 60, 70), np.full(3, 6.0), np.zeros(3))
 
 
-def moved_atlas(seed):
+def moved_atlas(seed, size=1):
     random = np.random.default_rng(seed)
-    linear = Rotation.from_rotvec(random.normal(0, 6, 3), degrees=True).as_matrix() * random.uniform(0.88, 1.12, 3)
+    linear = (
+        Rotation.from_rotvec(random.normal(0, 6, 3), degrees=True).as_matrix() * random.uniform(0.88, 1.12, 3) / size
+    )
     known = Alignment(np.column_stack([linear, -linear @ random.normal([200, 170, 170], 10)]), fit=1)
     atlas = bundled_model().spaces[0].atlas.liver
     return atlas, known, known.prior(atlas, SCAN)
@@ -30,6 +32,12 @@ def test_a_known_affine_map_is_recovered(seed):
     found = align(liver, atlas, np.eye(3))
     assert error_mm(found, known, liver) < 3  # half a voxel
     assert found.fit > 0.95
+
+
+@pytest.mark.parametrize("size", [0.55, 0.65, 0.8])
+def test_a_childs_liver_is_aligned_too(size):
+    atlas, known, liver = moved_atlas(0, size)
+    assert error_mm(align(liver, atlas, np.eye(3)), known, liver) < 10
 
 
 @pytest.mark.parametrize("slices", [slice(0, 33), slice(34, 60)])

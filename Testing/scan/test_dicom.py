@@ -230,3 +230,20 @@ def test_a_huge_series_is_refused_under_a_memory_cap(slices, tmp_path, pytestcon
     capped = ["sh", "-c", 'ulimit -v 1000000 && exec "$@"', "sh", *command]
     finished = subprocess.run(capped, capture_output=True, text=True, cwd=pytestconfig.rootpath, check=False)
     assert (finished.returncode, "too large" in finished.stderr) == (2, True)
+
+
+def test_a_coronal_reformat_gives_the_same_labels(slices, clean, series_result, tmp_path):
+    coronal = sitk.DICOMOrient(clean, "LIP")
+    planes = altered(
+        [copy.deepcopy(slices[0]) for _ in range(coronal.GetDepth())],
+        ImageType=["DERIVED", "SECONDARY", "MPR"],
+        InstanceNumber=lambda index: index,
+        ImageOrientationPatient=[1, 0, 0, 0, 0, -1],
+        PixelSpacing=[3, coronal.GetSpacing()[0]],
+        ImagePositionPatient=lambda index: np.round(coronal.TransformIndexToPhysicalPoint((0, 0, index)), 8).tolist(),
+    )
+    for dataset, hu in zip(planes, voxels_of(coronal), strict=True):
+        set_pixels(dataset, hu + 1000)
+    assert sitk.Hash(sitk.DICOMOrient(segment(saved(planes, tmp_path)).labels, "LPS")) == sitk.Hash(
+        series_result.labels
+    )
