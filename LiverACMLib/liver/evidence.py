@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..learning.maps import Maps
 from ..scan.resample import resample
 from ..scan.volume import FULL, HALF, Volume, as_bytes, overlap
 from .field import Field
-from .locate import LEAST_LIVER_ML
+from .locate import LEAST_LIVER_ML, TISSUE
 from .meanshift import Regions
 
 
@@ -27,10 +28,8 @@ class Finding:
         return max(alignment.fit for alignment in self.field.alignments)
 
     def is_liver(self, volume_ml: float, confidence: float) -> bool:
-        """Not so for a speck, a small and doubtful blob, or a rod that is the same in every slice, as a phantom is."""
-        stretch = np.linalg.norm(self.field.mean_alignment.frame, axis=1).max()
-        is_rod = stretch > 6 and (self.liver.voxels[[0, -1]] >= HALF).any(axis=(1, 2)).all()
-        return volume_ml >= (LEAST_LIVER_ML if confidence >= 0.8 else 100) and not is_rod
+        """Not so for a speck, a small and doubtful blob, or part of a phantom."""
+        return volume_ml >= (LEAST_LIVER_ML if confidence >= 0.8 else 100) and not _is_phantom(self.field.maps)
 
     def doubt(self) -> Volume:
         """At 3 mm, how far the atlases disagree or the outline's classifier hesitates."""
@@ -59,6 +58,13 @@ class Finding:
                 1e-3,
             )
         )
+
+
+def _is_phantom(maps: Maps) -> bool:
+    """Most of a test object reads the same 36 mm further on. Most of a patient does not, even around the liver."""
+    body = maps.get("body", 12.0).voxels.astype(int)
+    changes = np.abs(body[3:] - body[:-3])[body[3:] > TISSUE]
+    return bool(changes.size and np.mean(changes <= 2) > 0.6)
 
 
 def _hesitation(probability: Volume) -> np.ndarray:

@@ -22,12 +22,14 @@ def packages(extension, process, monkeypatch):
 def write_empty_wheels(packages):
     """They satisfy pip and hold no code, so the worker goes on to find the real packages in this environment."""
     for name in (line.split(">=")[0].replace("-", "_") for line in packages.REQUIREMENTS.read_text().split()):
-        with zipfile.ZipFile(packages.home() / f"wheels/{name}-999-py3-none-any.whl", "w") as wheel:
-            wheel.writestr(f"{name}-999.dist-info/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 999\n")
+        with zipfile.ZipFile(packages.home() / f"wheels/{name}-999.0.0-py3-none-any.whl", "w") as wheel:
             wheel.writestr(
-                f"{name}-999.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+                f"{name}-999.0.0.dist-info/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 999.0.0\n"
             )
-            wheel.writestr(f"{name}-999.dist-info/RECORD", "")
+            wheel.writestr(
+                f"{name}-999.0.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+            )
+            wheel.writestr(f"{name}-999.0.0.dist-info/RECORD", "")
 
 
 def test_first_use_asks_once_and_redoes_an_interrupted_install(application, packages, ct_node, panel, click):
@@ -46,8 +48,8 @@ def test_first_use_asks_once_and_redoes_an_interrupted_install(application, pack
     assert click() is not click(), panel.ui.messageLabel.text
     assert len(application.questions) == 1
     assert sorted(packages.home().iterdir()) == [packages.folder(), packages.home() / "wheels"]
-    assert (packages.folder() / "numba-999.dist-info").is_dir()
-    assert importlib.metadata.version("numba") != "999"
+    assert (packages.folder() / "numba-999.0.0.dist-info").is_dir()
+    assert importlib.metadata.version("numba") != "999.0.0"
 
 
 def test_the_console_installs_only_when_told_and_says_why_it_failed(packages, logic, ct_node):
