@@ -107,7 +107,7 @@ def _segment(scan: OrientedScan, whole: Maps | None, model: LiverModel, progress
 
     progress("confidence")
     confidence = float(model.calibration.expected_dice(finding.signs(scan.grid.spacing.max())))
-    if not finding.is_liver(volume_ml, confidence):
+    if not finding.is_liver(volume_ml, confidence, model.calibration.threshold):
         return _without_liver(scan.layout, model)
     doubt = finding.doubt()
     places = uncertain_places(doubt, finding.liver, scan.layout)

@@ -27,9 +27,11 @@ class Finding:
     def shape_fit(self) -> float:
         return max(alignment.fit for alignment in self.field.alignments)
 
-    def is_liver(self, volume_ml: float, confidence: float) -> bool:
-        """Not so for a speck, a small and doubtful blob, or part of a phantom."""
-        return volume_ml >= (LEAST_LIVER_ML if confidence >= 0.8 else 100) and not _is_phantom(self.field.maps)
+    def is_liver(self, volume_ml: float, confidence: float, threshold: float | None) -> bool:
+        """Not so for a speck, a small and doubtful blob, or a doubtful find in a phantom."""
+        if volume_ml < (LEAST_LIVER_ML if confidence >= 0.8 else 100):
+            return False
+        return threshold is None or confidence >= threshold or not _is_phantom(self.field.maps)
 
     def doubt(self) -> Volume:
         """At 3 mm, how far the atlases disagree or the outline's classifier hesitates."""
@@ -61,10 +63,10 @@ class Finding:
 
 
 def _is_phantom(maps: Maps) -> bool:
-    """Most of a test object reads the same 36 mm further on. Most of a patient does not, even around the liver."""
+    """Much of a test object reads the same 36 mm further on. Under a fifth of a patient does, even at the liver."""
     body = maps.get("body", 12.0).voxels.astype(int)
     changes = np.abs(body[3:] - body[:-3])[body[3:] > TISSUE]
-    return bool(changes.size and np.mean(changes <= 2) > 0.6)
+    return bool(changes.size and np.mean(changes <= 2) > 0.45)
 
 
 def _hesitation(probability: Volume) -> np.ndarray:
