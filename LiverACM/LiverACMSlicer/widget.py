@@ -73,6 +73,9 @@ class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
         self._set_job(None)
         self.review.show(None)
         self.removeObservers()
+        with self._syncing_panel():  # or a panel that was unloaded would go on storing its settings in the scene
+            for selector in self.ui.volumeSelector, self.ui.resultSelector:
+                selector.setMRMLScene(None)
         stop_worker()
 
     def segment(self) -> None:

@@ -30,19 +30,22 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
     def __init__(self, parent=None):
         super().__init__(parent)
         self._box, self._scene, self._attribute = QtWidgets.QComboBox(), None, None
+        self._observers = []
         fill(self, self._box)
 
     def addAttribute(self, node_type, name):
         self._attribute = name
 
     def setMRMLScene(self, scene):
+        for observer in self._observers:
+            self._scene.RemoveObserver(observer)
+        events = (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent) if scene else ()
         self._scene = scene
-        for event in scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent:
-            scene.AddObserver(event, lambda *_: self._show(self.currentNodeID))
+        self._observers = [scene.AddObserver(event, lambda *_: self._show(self.currentNodeID)) for event in events]
         self._show("")
 
     def currentNode(self):
-        return self._scene.GetNodeByID(self.currentNodeID)
+        return self._scene and self._scene.GetNodeByID(self.currentNodeID)
 
     def setCurrentNode(self, node):
         self._show(node.GetID() if node else "")
@@ -52,7 +55,7 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
         self._box.clear()
         if self.noneEnabled:
             self._box.addItem("None", "")
-        for node in filter(self._is_listed, self._scene.GetNodes()):
+        for node in filter(self._is_listed, self._scene.GetNodes() if self._scene else []):
             self._box.addItem(node.GetName(), node.GetID())
         self._box.setCurrentIndex(max(self._box.findData(wanted), 0))
         if self.currentNodeID != before:
