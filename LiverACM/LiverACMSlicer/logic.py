@@ -36,7 +36,7 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
 
     def start_install(self) -> Job:
         stop_worker()  # pip leaves a process unfit for other work, so it gets one of its own
-        return Job("packages.install", {}, finish=lambda nothing: stop_worker())
+        return Job("packages.install", {"destination": str(packages.folder())}, finish=lambda nothing: stop_worker())
 
     def segment(self, volume: Any, model: PathLike | None = None, threads: int | None = None) -> Any:
         """Segment the liver in a volume node, and return a new segmentation node."""

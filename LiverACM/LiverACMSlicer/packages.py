@@ -15,7 +15,7 @@ from pathlib import Path
 
 import LiverACMLib
 
-DOWNLOAD_MB, DISK_MB = 210, 800
+DOWNLOAD_MB, DISK_MB = 210, 850
 REQUIREMENTS = Path(LiverACMLib.__file__).with_name("requirements.txt")
 MODULES = "gdcm", "highdicom", "isal", "numba", "platformdirs", "skimage", "threadpoolctl"  # those that Slicer lacks
 
@@ -34,7 +34,7 @@ def are_installed() -> bool:
     return folder().is_dir() or all(importlib.util.find_spec(name) for name in MODULES)
 
 
-def install(report: Callable[[str], None]) -> None:
+def install(report: Callable[[str], None], destination: str) -> None:
     """Runs in the worker, where Cancel can end it. The folder gets its name only once it is whole."""
     for leftover in home().glob("unfinished-*"):
         shutil.rmtree(leftover, ignore_errors=True)
@@ -55,7 +55,7 @@ def install(report: Callable[[str], None]) -> None:
                 raise LiverACMLib.InputError(
                     f"The packages could not be installed; check the network and the free disk space. {problem}"
                 ) from None
-        target.rename(folder())
+        target.rename(destination)
 
 
 class _Log(io.StringIO):
