@@ -109,8 +109,7 @@ def _segment(scan: OrientedScan, whole: Maps | None, model: LiverModel, progress
     confidence = float(model.calibration.expected_dice(finding.signs(scan.grid.spacing.max())))
     if not finding.is_liver(volume_ml, confidence, model.calibration.threshold):
         return _without_liver(scan.layout, model)
-    doubt = finding.doubt()
-    places = uncertain_places(doubt, finding.liver, scan.layout)
+    places = uncertain_places(finding.doubt, finding.liver, scan.layout)
     cut = cut_sides(finding.liver, scan.grid)
     reasons = [
         *verdict.about_spacing(scan.grid, None if cut else finding.liver),
@@ -127,7 +126,7 @@ def _segment(scan: OrientedScan, whole: Maps | None, model: LiverModel, progress
         uncertain_places=places,
         model=model.name,
         liver_map=finding.liver,
-        doubt_map=doubt,
+        doubt_map=finding.doubt,
         layout=scan.layout,
     )
 

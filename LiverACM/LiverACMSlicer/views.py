@@ -36,7 +36,7 @@ def show_uncertainty(node: Any) -> None:
     if overlay:
         slicer.util.setSliceViewerLayers(foreground=overlay, foregroundOpacity=0.6)
         return
-    ours = {other.GetNodeReferenceID(UNCERTAINTY) for other in slicer.util.getNodesByClass("vtkMRMLSegmentationNode")}
+    ours = _overlays_in_use()
     for view in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"):
         if view.GetForegroundVolumeID() in ours:
             view.SetForegroundVolumeID(None)
@@ -44,7 +44,11 @@ def show_uncertainty(node: Any) -> None:
 
 def remove_orphans() -> None:
     """Overlays are hidden from the user, so those of deleted results would otherwise stay in the scene for good."""
-    ours = {node.GetNodeReferenceID(UNCERTAINTY) for node in slicer.util.getNodesByClass("vtkMRMLSegmentationNode")}
+    ours = _overlays_in_use()
     for volume in slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode"):
         if volume.GetAttribute(UNCERTAINTY) and volume.GetID() not in ours:
             slicer.mrmlScene.RemoveNode(volume)
+
+
+def _overlays_in_use() -> set[str | None]:
+    return {node.GetNodeReferenceID(UNCERTAINTY) for node in slicer.util.getNodesByClass("vtkMRMLSegmentationNode")}

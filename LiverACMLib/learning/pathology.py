@@ -55,7 +55,7 @@ def ascites(random: np.random.Generator, organ: Volume) -> Volume:
 
 def resection(random: np.random.Generator, organ: Volume) -> tuple[Volume, Volume]:
     """The part of the organ that a surgeon took, from its right or its left, and the fat and bowel in its place."""
-    points = organ.grid.points(np.arange(organ.voxels.size))
+    points = organ.grid.all_points()
     direction = np.array([0, 0, random.choice([-1, 1])]) + random.normal(0, 0.25, 3)
     beyond_mm = (direction / np.linalg.norm(direction) @ points).reshape(organ.grid.shape) + 3 * clouds(
         random, organ, 25

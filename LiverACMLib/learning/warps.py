@@ -38,7 +38,7 @@ def random_warp(random: np.random.Generator, grid: Grid, pivot: np.ndarray, line
     """Over `grid`, the map `linear` about `pivot`, plus smooth random displacements of about `bend_mm`."""
     inner = grid.with_spacing(_LATTICE_MM)
     lattice = Grid(tuple(length + 2 for length in inner.shape), inner.spacing, inner.origin - _LATTICE_MM)
-    points = lattice.points(np.arange(np.prod(lattice.shape))) - pivot[:, None]
+    points = lattice.all_points() - pivot[:, None]
     sources = (linear @ points + pivot[:, None]).reshape(3, *lattice.shape)
     for reach_mm, share in (55, 1.0), (22, 0.35):
         noise = ndimage.gaussian_filter(random.normal(size=sources.shape), reach_mm / _LATTICE_MM, mode="wrap",

@@ -45,7 +45,7 @@ class Alignment:
 
     def prior(self, atlas: Volume, grid: Grid) -> Volume:
         """The atlas on a grid of the scan."""
-        values, _ = interpolate(atlas, self.to_atlas(grid.points(np.arange(np.prod(grid.shape)))))
+        values, _ = interpolate(atlas, self.to_atlas(grid.all_points()))
         return Volume(as_bytes(values).reshape(grid.shape), grid)
 
     def into_atlas(self, volume: Volume) -> Volume:

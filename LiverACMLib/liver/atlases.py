@@ -46,7 +46,7 @@ def image_atlases(cases: Sequence[Case], most: int, random: np.random.Generator)
 
 def _centred(case: Case) -> Alignment:
     liver = at_spacing(case.organ, 6.0)
-    centre = np.average(liver.grid.points(np.arange(liver.voxels.size)), axis=1, weights=liver.voxels.ravel())
+    centre = liver.grid.centre_of(liver.voxels)
     return Alignment(np.column_stack([case.axes, -case.axes @ centre]), fit=0)
 
 

@@ -1,5 +1,6 @@
 """What the stages made of one scan, and the signs in it that the result may be wrong."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +34,7 @@ class Finding:
             return False
         return threshold is None or confidence >= threshold or not _is_phantom(self.field.maps)
 
+    @functools.cached_property
     def doubt(self) -> Volume:
         """At 3 mm, how far the atlases disagree or the outline's classifier hesitates."""
         disagreement = self.regions.paint(np.ptp(self.opinions, axis=0), self.fused).voxels
@@ -44,7 +46,7 @@ class Finding:
         size = max(int(liver.sum()), 1)
         located = resample(self.field.maps.get("located"), self.fused.grid)
         disagreement = np.ptp(self.opinions, axis=0) @ np.bincount(self.regions.region_of_voxel) / FULL
-        doubt = self.doubt()
+        doubt = self.doubt
         return np.log(
             np.maximum(
                 [

@@ -59,6 +59,6 @@ def misled(random: np.random.Generator, probability: Volume) -> Volume:
     adding = random.random() < 0.4
     if adding:
         tip, radius_mm = tip + 0.3 * radius_mm * direction, 0.55 * radius_mm
-    distances = np.linalg.norm(probability.grid.points(np.arange(probability.voxels.size)) - tip[:, None], axis=0)
+    distances = np.linalg.norm(probability.grid.all_points() - tip[:, None], axis=0)
     share = np.clip((radius_mm - distances) / 12 + 0.5, 0, 1) * random.uniform(0.85, 1.1)
     return probability.with_voxels(as_bytes((1 - share) * probability.voxels.ravel() + share * FULL * adding))

@@ -74,5 +74,4 @@ def _lit(voxels: np.ndarray, zoom: float) -> Image.Image:
 
 def _centre(mask: Volume) -> np.ndarray:
     coarse = resample(mask, mask.grid.with_spacing(6.0), window=(0, 1))
-    points = coarse.grid.points(np.arange(coarse.voxels.size))
-    return np.asarray(np.average(points, axis=1, weights=coarse.voxels.ravel() + 1e-9))
+    return coarse.grid.centre_of(coarse.voxels + 1e-9)

@@ -52,7 +52,7 @@ def deform(fixed: Volume, moving: Volume, passenger: Volume) -> Volume:
 
 def _best_height(fixed: Volume, moving: Volume, linear: np.ndarray, centre: np.ndarray) -> np.ndarray:
     """Where in `moving` to put `centre`: on the middle of the trunk, at the best of all heights."""
-    offsets = linear @ (fixed.grid.points(np.arange(fixed.voxels.size)) - centre[:, None])
+    offsets = linear @ (fixed.grid.all_points() - centre[:, None])
     (bottom, *_), (top, *_) = moving.grid.bounds
     _, *across = _middle(moving)
 
@@ -68,8 +68,7 @@ def _best_height(fixed: Volume, moving: Volume, linear: np.ndarray, centre: np.n
 
 
 def _middle(ct: Volume) -> np.ndarray:
-    points = ct.grid.points(np.arange(ct.voxels.size))
-    return np.average(points, axis=1, weights=(ct.voxels.ravel() > _TISSUE) + 1e-9)
+    return ct.grid.centre_of((ct.voxels > _TISSUE) + 1e-9)
 
 
 def _as_image(volume: Volume) -> sitk.Image:

@@ -53,6 +53,13 @@ class Grid:
         points += self.origin[:, None].astype(np.float32)
         return points
 
+    def all_points(self) -> np.ndarray:
+        return self.points(np.arange(np.prod(self.shape)))
+
+    def centre_of(self, weights: np.ndarray) -> np.ndarray:
+        """The centre of mass, given a weight for each voxel."""
+        return np.average(self.all_points(), axis=1, weights=weights.ravel())
+
 
 @dataclass(frozen=True, eq=False)
 class Volume:
