@@ -12,7 +12,6 @@ slicerMacroBuildScriptedModule(
     LiverACMSlicer/packing.py
     LiverACMSlicer/process.py
     LiverACMSlicer/review.py
-    LiverACMSlicer/scene.py
     LiverACMSlicer/segmentations.py
     LiverACMSlicer/selftest.py
     LiverACMSlicer/views.py
