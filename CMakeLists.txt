@@ -20,6 +20,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/__init__.py
     LiverACMLib/__main__.py
     LiverACMLib/adaptation.py
+    LiverACMLib/all_organs.py
     LiverACMLib/cli.py
     LiverACMLib/cohort/__init__.py
     LiverACMLib/cohort/batch.py
@@ -38,6 +39,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/learning/autocontext.py
     LiverACMLib/learning/band.py
     LiverACMLib/learning/boosting.py
+    LiverACMLib/learning/box.py
     LiverACMLib/learning/calibration.py
     LiverACMLib/learning/cases.py
     LiverACMLib/learning/fitting.py
@@ -45,8 +47,11 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/learning/modelfile.py
     LiverACMLib/learning/pathology.py
     LiverACMLib/learning/perceptron.py
+    LiverACMLib/learning/probe_sets.py
     LiverACMLib/learning/probes.py
+    LiverACMLib/learning/surface.py
     LiverACMLib/learning/trainer.py
+    LiverACMLib/learning/trees.py
     LiverACMLib/learning/warps.py
     LiverACMLib/liver/__init__.py
     LiverACMLib/liver/adapting.py
@@ -65,10 +70,29 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/liver/recipe.py
     LiverACMLib/liver/recipes.py
     LiverACMLib/liver/sequences.py
-    LiverACMLib/liver/surface.py
     LiverACMLib/liver/training.py
+    LiverACMLib/model.py
+    LiverACMLib/organs/__init__.py
+    LiverACMLib/organs/augmentation.py
+    LiverACMLib/organs/cases.py
+    LiverACMLib/organs/cooccurrence.py
+    LiverACMLib/organs/crf.py
+    LiverACMLib/organs/descriptors.py
+    LiverACMLib/organs/fusion.py
+    LiverACMLib/organs/gradients.py
+    LiverACMLib/organs/hierarchy.py
+    LiverACMLib/organs/model.py
+    LiverACMLib/organs/monogenic.py
+    LiverACMLib/organs/pipeline.py
+    LiverACMLib/organs/prepare.py
+    LiverACMLib/organs/recipe.py
+    LiverACMLib/organs/refine.py
+    LiverACMLib/organs/supervoxels.py
+    LiverACMLib/organs/teaching.py
+    LiverACMLib/organs/training.py
     LiverACMLib/results/__init__.py
-    LiverACMLib/results/dicom_out.py
+    LiverACMLib/results/dicom_common.py
+    LiverACMLib/results/dicom_seg.py
     LiverACMLib/results/exports.py
     LiverACMLib/results/extent.py
     LiverACMLib/results/files.py
@@ -80,6 +104,8 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/results/places.py
     LiverACMLib/results/report.py
     LiverACMLib/results/result.py
+    LiverACMLib/results/rtstruct.py
+    LiverACMLib/results/shading.py
     LiverACMLib/results/verdict.py
     LiverACMLib/scan/__init__.py
     LiverACMLib/scan/checks.py
@@ -105,6 +131,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/models/LICENSE.txt
     LiverACMLib/models/README.md
     LiverACMLib/models/liver.npz
+    LiverACMLib/models/organs.npz
     LiverACMLib/requirements.txt
   )
 

@@ -11,8 +11,9 @@ from .errors import InputError
 from .labels import LIVER
 from .learning.cases import CaseFolder, find_cases, load_case
 from .liver.adapting import AdaptingRecipe
-from .liver.model import LiverModel, choose_model, save_model
+from .liver.model import LiverModel
 from .liver.training import train_liver
+from .model import Model, choose_model, load_model, save_model
 from .results.files import staged
 from .scan.oriented import OrientedScan
 from .scan.parallel import each, using_threads
@@ -56,7 +57,8 @@ def adapt_folder(
     overwrite: bool = False,
 ) -> Comparison:
     """Write the model adapted to all of `folder`, after scoring it on each third of the patients in turn."""
-    recipe, folders = AdaptingRecipe(start=choose_model(start)), find_cases(folder, LIVER)
+    given = load_model(Path(start)) if start else Model()
+    recipe, folders = AdaptingRecipe(start=choose_model(given)[0]), find_cases(folder, LIVER)
     patients = sorted({case.patient for case in folders})
     if len(patients) < _FOLDS:
         raise InputError(
@@ -76,11 +78,11 @@ def adapt_folder(
             left_out = patients[fold::_FOLDS]
             models = recipe.start, adapt(left_out, f"trial {fold + 1} of {_FOLDS}")
             scores += [_scores(case, models, threads) for case in folders if case.patient in left_out]
-        save_model(adapt([], "final model"), drafts[output])
+        save_model(Model(adapt([], "final model"), given.organs), drafts[output])
     return Comparison(len(scores), *np.mean(scores, axis=0).tolist())
 
 
 def _scores(case: CaseFolder, models: tuple[LiverModel, ...], threads: int | None) -> list[float]:
     ct, reference = read_image(case.ct), OrientedScan(read_image(case.labels))
-    found = (OrientedScan(segment(ct, model=model, threads=threads).labels) for model in models)
+    found = (OrientedScan(segment(ct, model=Model(model), threads=threads).labels) for model in models)
     return [overlap(labels.volume.voxels == LIVER, reference.volume.voxels == LIVER) for labels in found]

@@ -40,7 +40,10 @@ def _at_least(least: int) -> Callable[[str], int]:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="liveracm", description="Segment the liver in CT. Research software, not a medical device.")
+    parser = _Parser(
+        prog="liveracm",
+        description="Segment the liver, or eight organs, in CT. Research software, not a medical device.",
+    )
     parser.add_argument("--version", action="version", version=f"liveracm {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
 
@@ -86,7 +89,7 @@ def _parser() -> argparse.ArgumentParser:
     for user in segment, batch:
         user.add_argument("--model", type=Path, metavar="FILE", help="made by `liveracm train`; default: bundled")
     for worker in segment, batch, train:
-        worker.add_argument("--organs", choices=["liver"], default="liver")
+        worker.add_argument("--organs", choices=["liver", "all"], default="liver", help="all: eight; default: liver")
         worker.add_argument("--threads", type=_at_least(1), metavar="N", help="default: all cores")
     for writer in example, segment, train:
         writer.add_argument("--overwrite", action="store_true", help="replace outputs that exist")

@@ -18,7 +18,7 @@ import LiverACMLib
 
 from .errors import InputError
 from .labels import NAMES
-from .results.exports import check_output, export
+from .results.exports import check_output, export, files_by_organ
 from .results.files import check_suffix, require_apart, staged, write_image
 from .scan.reading import read_image
 from .scan.source import read_source
@@ -40,15 +40,16 @@ def segment(
     check_output(output, rtstruct)
     if probability:
         check_suffix(probability)
-    outputs, inputs = list(filter(None, [output, probability, summary, report])), list(filter(None, [ct, model]))
-    with staged(outputs, overwrite, inputs) as drafts:
+    by_organ = files_by_organ(output, organs)
+    outputs = list(filter(None, [output, probability, summary, report, *by_organ.values()]))
+    with staged(outputs, overwrite, list(filter(None, [ct, model]))) as drafts:
         with _quietly():
             source = read_source(ct, series)
         check_output(output, rtstruct, source)
         if source.stack:
             require_apart(outputs, {frame.file.path for frame in source.stack.frames})
         result = LiverACMLib.segment(source, organs=organs, model=model, threads=threads, progress=_explain_wait)
-        export(result, source, drafts[output], rtstruct)
+        export(result, source, drafts[output], rtstruct, {organ: drafts[path] for organ, path in by_organ.items()})
         if report:
             from .results.report import write_report
 
@@ -84,7 +85,8 @@ def batch(
     from .cohort.batch import segment_folder
 
     statuses = Counter(
-        row.status for row in segment_folder(folder, output, _reporter(), model, threads, jobs, scheduler)
+        row.status
+        for row in segment_folder(folder, output, _reporter(), model, threads, jobs, scheduler, organs=organs)
     )
     print(f"{output / 'results.csv'}:", ", ".join(f"{count} {status}" for status, count in statuses.items()))
     return int("failed" in statuses)
@@ -104,11 +106,14 @@ def train(
 ) -> None:
     from . import adaptation, training
     from .learning.cases import all_cases
-    from .liver.model import save_model
     from .liver.recipes import RECIPES
+    from .model import Model, save_model
+    from .organs.recipe import ORGAN_RECIPES
     from .scan.parallel import using_threads
 
     if start_from:
+        if organs != "liver":
+            raise InputError("--start-from adapts the liver alone; leave out --organs, or train from the start.")
         if recipe != "default" or atlases or carry_phases:
             raise InputError(
                 "--start-from keeps that model's recipe; leave out --recipe, --atlases and --carry-phases."
@@ -121,10 +126,18 @@ def train(
     settings = replace(RECIPES[recipe], atlases=atlases or RECIPES[recipe].atlases)
     inputs = [path for case in folders for path in (case.ct, case.labels)]
     with staged([output], overwrite, inputs) as drafts, using_threads(threads):
-        model, cases = training.train(folders, settings, seed, _reporter(), carry_phases)
-        save_model(model, drafts[output])
-    patients = len({case.patient for case in cases})
-    print(f"Trained a {organs} model on {len(cases)} scans of {patients} patients: {output}")
+        report, liver, lines = _reporter(), None, []
+        others = training.train_others(folders, ORGAN_RECIPES[recipe], seed, report) if organs == "all" else None
+        folders = training.with_livers(folders) if others else folders
+        if folders or not others:
+            liver, cases = training.train(folders, settings, seed, report, carry_phases)
+            patients = len({case.patient for case in cases})
+            lines.append(f"Trained a liver model on {len(cases)} scans of {patients} patients: {output}")
+        save_model(Model(liver, others), drafts[output])
+    if others:
+        lines.append(f"Trained an organ model{'' if liver else ', to be used with the bundled liver model'}: {output}")
+        lines += [score.in_words() for score in others.scores]
+    print(*lines, sep="\n")
 
 
 def evaluate(found: Path, reference: Path, as_json: bool) -> None:

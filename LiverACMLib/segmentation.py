@@ -9,11 +9,12 @@ import numpy as np
 import SimpleITK as sitk
 
 from .errors import InputError
-from .learning.maps import Maps
-from .liver.locate import whole_scan_maps
-from .liver.model import LiverModel, choose_model
+from .labels import LIVER
+from .learning.maps import Maps, whole_scan_maps
+from .liver.model import LiverModel
 from .liver.orientation import best_reversal
 from .liver.pipeline import find_liver
+from .model import ModelChoice, choose_model
 from .results import verdict
 from .results.extent import cut_sides
 from .results.places import uncertain_places
@@ -37,17 +38,17 @@ def segment(
     *,
     series: str | None = None,
     organs: str = "liver",
-    model: LiverModel | str | os.PathLike[str] | None = None,
+    model: ModelChoice = None,
     threads: int | None = None,
     progress: Callable[[str], None] = lambda stage: None,
 ) -> Result:
-    """Segment the liver, with its tumours and vessels, in a CT.
+    """Segment the liver, with its tumours and vessels, or eight organs in a CT.
 
     Args:
         image: A 3-D CT in Hounsfield units, in any orientation, or the path of a NIfTI, NRRD or MetaImage file, a
             DICOM folder, one file of a series, or a zip.
         series: Where a DICOM path holds several scans, the UID or number of one; "/2" after it names a phase.
-        organs: Only "liver".
+        organs: "liver", or "all" for the same liver with spleen, kidneys, pancreas, lungs and bladder.
         model: A file made by `liveracm train`; the bundled model by default.
         threads: All cores by default. The labels are the same for any number.
         progress: Called with the name of each stage as it begins.
@@ -55,13 +56,11 @@ def segment(
     Raises:
         InputError: The image, the model or an argument cannot be used. The message says why.
     """
-    if organs != "liver":
-        raise InputError(f'organs={organs!r} is not available; use "liver".')
     if threads is not None and threads < 1:
         raise InputError(f"threads is {threads}; give 1 or more.")
     if not isinstance(image, sitk.Image | Source | str | os.PathLike):
         raise InputError(f"The image is a {type(image).__name__}; give a SimpleITK image or a path.")
-    model = choose_model(model)
+    liver_model, organ_model = choose_model(model, organs)
     if isinstance(image, sitk.Image):
         image = Source(as_volume(image))
     source = image if isinstance(image, Source) else read_source(Path(image), series)
@@ -72,17 +71,23 @@ def segment(
     with using_threads(threads):
         progress("orientation")
         whole = whole_scan_maps(scan)
-        reversed_axes, lead = best_reversal(whole, scan.axes, model.orientation)
-        result = _segment(scan, whole, model, progress)
+        reversed_axes, lead = best_reversal(whole, scan.axes, liver_model.orientation)
+        result = _segment(scan, whole, liver_model, progress)
+        turned_scan = OrientedScan(scan.image, reversed_axes)
         if lead > _CLOSE_VOTE:
-            turned = _segment(OrientedScan(scan.image, reversed_axes), None, model, progress)
+            turned = _segment(turned_scan, None, liver_model, progress)
             result = _better_way_round(result, turned, reversed_axes, lead)
+        if organ_model:
+            from .all_organs import with_organs
+
+            if lead > _CLEAR_VOTE and not result.volumes_ml["liver"]:  # the vote is then all that there is to go by
+                result = replace(turned, reasons=[*turned.reasons, verdict.about_orientation(reversed_axes, True)])
+            if result.layout is turned_scan.layout:
+                scan, whole = turned_scan, whole_scan_maps(turned_scan)
+            result = with_organs(result, scan, whole, organ_model, lead > _CLEAR_VOTE, progress)
     labels = sitk.GetArrayViewFromImage(result.labels)
-    return _reviewed_for(verdict.about_gaps([mm for slices, mm in source.gaps if labels[slices].any()]), result)
-
-
-def _reviewed_for(reasons: list[str], result: Result) -> Result:
-    return replace(result, status="review", reasons=reasons + result.reasons) if reasons else result
+    gaps = [(mm, np.unique(labels[slices])) for slices, mm in source.gaps]
+    return result.reviewed_for(verdict.about_gaps(gaps))
 
 
 def _better_way_round(as_given: Result, turned: Result, reversed_axes: tuple[int, ...], lead: float) -> Result:
@@ -93,7 +98,7 @@ def _better_way_round(as_given: Result, turned: Result, reversed_axes: tuple[int
         return as_given
     result = turned if followed and turned.volumes_ml["liver"] else as_given
     reasons = [verdict.about_orientation(reversed_axes, result is turned)]
-    return _reviewed_for(reasons if result.volumes_ml["liver"] else [], result)
+    return result.reviewed_for(reasons if result.volumes_ml["liver"] else [])
 
 
 def _segment(scan: OrientedScan, whole: Maps | None, model: LiverModel, progress: Callable[[str], None]) -> Result:
@@ -103,7 +108,7 @@ def _segment(scan: OrientedScan, whole: Maps | None, model: LiverModel, progress
     progress("labels")
     part = on_scan_grid(finding.liver, scan.layout, HALF)
     mask = part.with_voxels((part.voxels >= HALF).view(np.uint8))
-    volume_ml = float(np.count_nonzero(mask.voxels) * scan.grid.voxel_ml * abs(np.linalg.det(scan.axes)))
+    volume_ml, labels = scan.layout.millilitres(mask.voxels), scan.layout.to_image(mask)
 
     progress("confidence")
     confidence = float(model.calibration.expected_dice(finding.signs(scan.grid.spacing.max())))
@@ -117,7 +122,7 @@ def _segment(scan: OrientedScan, whole: Maps | None, model: LiverModel, progress
         *verdict.about_outline(confidence, model.calibration.threshold, places),
     ]
     return Result(
-        labels=scan.layout.to_image(mask),
+        labels=labels,
         volumes_ml={"liver": round(volume_ml, 1)},
         status="review" if reasons else "ok",
         confidence=round(confidence, 3),
@@ -125,7 +130,7 @@ def _segment(scan: OrientedScan, whole: Maps | None, model: LiverModel, progress
         partial=["liver"] if cut else [],
         uncertain_places=places,
         model=model.name,
-        liver_map=finding.liver,
+        maps={LIVER: finding.liver},
         doubt_map=finding.doubt,
         layout=scan.layout,
     )
@@ -144,7 +149,7 @@ def _without_liver(layout: Layout, model: LiverModel) -> Result:
         partial=[],
         uncertain_places=[],
         model=model.name,
-        liver_map=nothing,
+        maps={LIVER: nothing},
         doubt_map=nothing,
         layout=layout,
     )

@@ -8,8 +8,8 @@ from hypothesis import settings
 import LiverACMLib
 from LiverACMLib.labels import LIVER
 from LiverACMLib.learning.cases import find_cases, load_case
-from LiverACMLib.liver.model import save_model
 from LiverACMLib.liver.training import train_liver
+from LiverACMLib.model import Model, save_model
 from LiverACMLib.scan.parallel import using_threads
 from Testing.dicoms import real_series, saved
 from Testing.phantoms import TINY, write_cases
@@ -58,6 +58,11 @@ def small_result(small_ct):
 
 
 @pytest.fixture(scope="session")
+def small_organs(small_ct):
+    return LiverACMLib.segment(small_ct, organs="all")
+
+
+@pytest.fixture(scope="session")
 def phantom_folder(tmp_path_factory):
     return write_cases(tmp_path_factory.mktemp("phantoms"), [f"Doe^Jane{n}" for n in range(6)])
 
@@ -71,7 +76,7 @@ def phantom_cases(phantom_folder):
 def phantom_model(phantom_cases, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "phantom.npz"
     with using_threads(2):
-        save_model(train_liver(phantom_cases, TINY, 0, lambda step: None), path)
+        save_model(Model(train_liver(phantom_cases, TINY, 0, lambda step: None)), path)
     return path
 
 

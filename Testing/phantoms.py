@@ -4,9 +4,11 @@ import numpy as np
 import SimpleITK as sitk
 
 from LiverACMLib.liver.recipe import Recipe
+from LiverACMLib.organs.recipe import OrganRecipe
 from LiverACMLib.scan.volume import Grid, Volume, as_bytes, overlap
 
 TINY = Recipe(copies=24, surface_copies=12, samples=40_000, updates=300)
+TINY_ORGANS = OrganRecipe(copies=30, samples=40_000, updates=400)
 
 
 def volume(voxels, spacing=1.0, origin=0.0):
@@ -17,10 +19,6 @@ def noise(shape, seed=0):
     return np.random.default_rng(seed).integers(0, 256, shape, np.uint8)
 
 
-def all_points(grid):
-    return grid.points(np.arange(np.prod(grid.shape)))
-
-
 def ellipsoid(points, centre, radii):
     return np.square((points - np.c_[centre]) / np.c_[radii]).sum(axis=0) < 1
 
@@ -28,7 +26,7 @@ def ellipsoid(points, centre, radii):
 def ball(radius_mm, spacing=1.5, side=80):
     """Bytes, with the ball's centre at the origin."""
     grid = Grid((side,) * 3, np.full(3, spacing), np.full(3, -(side - 1) * spacing / 2))
-    return Volume(as_bytes(255 * ellipsoid(all_points(grid), [0] * 3, [radius_mm] * 3)).reshape(grid.shape), grid)
+    return Volume(as_bytes(255 * ellipsoid(grid.all_points(), [0] * 3, [radius_mm] * 3)).reshape(grid.shape), grid)
 
 
 def image_of(voxels, spacing_xyz=(1, 1, 1)):
@@ -51,15 +49,15 @@ def geometry(image):
     return [*image.GetSize(), *image.GetSpacing(), *image.GetOrigin(), *image.GetDirection()]
 
 
-def dice(first, second):
-    return overlap(voxels_of(first) == 1, voxels_of(second) == 1)
+def dice(first, second, label=1):
+    return overlap(voxels_of(first) == label, voxels_of(second) == label)
 
 
 def torso(seed):
     """A CT and its labels: a liver on the right, and on the left a spleen that is just as bright."""
     random = np.random.default_rng(seed)
     grid = Grid((48, 64, 80), np.array([4.0, 3.5, 3.5]), np.array([-94.0, -110.0, -138.0]))
-    points = all_points(grid)
+    points = grid.all_points()
     liver = ellipsoid(points, random.normal([10, -5, -48], 4), random.normal([52, 50, 52], 4))
     spleen = ellipsoid(points, random.normal([15, 30, 70], 4), [30, 26, 22])
     hu = np.where(ellipsoid(points, [0, 0, 0], [1e4, 100, 130]), 35.0, -1000.0)
@@ -71,9 +69,20 @@ def torso(seed):
     return tuple(image_of(array.reshape(grid.shape), grid.spacing[::-1]) for array in arrays)
 
 
-def write_cases(folder, names):
+def trunk(seed):
+    """The torso with two bright kidneys as well."""
+    random, images = np.random.default_rng([seed, 1]), torso(seed)
+    hu, labels = map(voxels_of, images)
+    points = Grid(hu.shape, np.array([4.0, 3.5, 3.5]), np.array([-94.0, -110.0, -138.0])).all_points()
+    for label, side in (3, -1), (4, 1):
+        kidney = ellipsoid(points, random.normal([-56, 40, 55 * side], 2), [28, 21, 21]).reshape(hu.shape)
+        hu[kidney], labels[kidney] = random.normal(190, 10, kidney.sum()), label
+    return with_voxels(images[0], hu), with_voxels(images[1], labels)
+
+
+def write_cases(folder, names, phantom=torso):
     for seed, name in enumerate(names):
         (folder / name).mkdir(parents=True)
-        for image, file in zip(torso(seed), ("ct.nii.gz", "labels.nii.gz"), strict=True):
+        for image, file in zip(phantom(seed), ("ct.nii.gz", "labels.nii.gz"), strict=True):
             sitk.WriteImage(image, folder / name / file)
     return folder

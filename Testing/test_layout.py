@@ -11,7 +11,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 # A part may import only itself and the parts of lower rank. All that is not listed sits on top.
-RANKS = {"errors": 0, "labels": 0, "scan": 1, "learning": 2, "liver": 3, "results": 3, "__version__": 0}
+RANKS = {"errors": 0, "labels": 0, "scan": 1, "learning": 2, "liver": 3, "organs": 3, "results": 3, "__version__": 0}
 
 
 def files_in(folder):
@@ -54,7 +54,7 @@ def test_the_wheel_holds_the_whole_core_and_runs_from_elsewhere(tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         assert {ROOT / name for name in wheel.namelist() if ".dist-info" not in name} == files_in("LiverACMLib")
         wheel.extractall(tmp_path / "site")
-    code = "from LiverACMLib.liver.model import *; bundled_model(); print(BUNDLED)"
+    code = "from LiverACMLib.model import *; choose_model(None, 'all'); print(BUNDLED)"
     environment = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}
     assert str(tmp_path) in subprocess.check_output(
         [sys.executable, "-c", code], cwd=tmp_path, env=environment, text=True

@@ -4,7 +4,9 @@ from typing import Any
 
 import slicer
 
-from .segmentations import CT, SEGMENT_ID
+from LiverACMLib.labels import LIVER, ORGANS
+
+from .segmentations import CT
 
 
 def keep_responsive() -> None:
@@ -25,7 +27,7 @@ def open_segment_editor(node: Any) -> None:
     editor = slicer.util.getModuleWidget("SegmentEditor").editor
     editor.setSegmentationNode(node)
     editor.setSourceVolumeNodeID(node.GetNodeReferenceID(CT) or "")
-    editor.setCurrentSegmentID(SEGMENT_ID)
+    editor.setCurrentSegmentID(ORGANS[LIVER].key)
 
 
 def sample_ct() -> Any:

@@ -11,6 +11,7 @@ import SimpleITK as sitk
 import LiverACMLib
 from LiverACMLib import adaptation
 from LiverACMLib.cohort.batch import segment_folder
+from LiverACMLib.cohort.tables import as_lines
 from LiverACMLib.scan.volume import Grid, Volume
 
 from .packing import as_image, pack
@@ -41,7 +42,7 @@ def segment(
 
 
 def batch(report: Report, folder: str, out: str, **settings: Any) -> list[dict[str, Any]]:
-    return [asdict(row) for row in segment_folder(Path(folder), Path(out), report, jobs=0, **settings)]
+    return as_lines(segment_folder(Path(folder), Path(out), report, jobs=0, **settings))
 
 
 def train(report: Report, folder: str, output: str, **settings: Any) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 from LiverACMLib import InputError
 
 from . import desktop, packages, views
-from .measuring import mask_on, measure
+from .measuring import labels_on, measure
 from .packing import as_image
 from .process import Job, WorkerDied, stop_worker
 from .segmentations import CT, add_segmentation
@@ -38,11 +38,15 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
         stop_worker()  # pip leaves a process unfit for other work, so it gets one of its own
         return Job("packages.install", {"destination": str(packages.folder())}, finish=lambda nothing: stop_worker())
 
-    def segment(self, volume: Any, model: PathLike | None = None, threads: int | None = None) -> Any:
-        """Segment the liver in a volume node, and return a new segmentation node."""
-        return _wait(self.start_segment(volume, model, threads))
+    def segment(
+        self, volume: Any, model: PathLike | None = None, threads: int | None = None, organs: str = "liver"
+    ) -> Any:
+        """Segment the liver, or with `organs="all"` eight organs, in a volume node. Returns a new node."""
+        return _wait(self.start_segment(volume, model, threads, organs))
 
-    def start_segment(self, volume: Any, model: PathLike | None = None, threads: int | None = None) -> Job:
+    def start_segment(
+        self, volume: Any, model: PathLike | None = None, threads: int | None = None, organs: str = "liver"
+    ) -> Job:
         ct = placed_voxels(volume)
         image = {"shape": ct.voxels.shape, "dtype": ct.voxels.dtype.str, "to_ras": ct.to_world.tolist()}
 
@@ -50,12 +54,25 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
             views.remove_orphans()
             return add_segmentation(volume, ct, found)
 
-        arguments = {**image, "model": _path(model), "threads": threads}
+        arguments = {**image, "model": _path(model), "threads": threads, "organs": organs}
         return _job("segment", arguments, ct.voxels, finish, lambda: bool(slicer.mrmlScene.IsNodePresent(volume)))
 
-    def batch(self, folder: PathLike, out: PathLike, model: PathLike | None = None, threads: int | None = None) -> Any:
+    def batch(
+        self,
+        folder: PathLike,
+        out: PathLike,
+        model: PathLike | None = None,
+        threads: int | None = None,
+        organs: str = "liver",
+    ) -> Any:
         """Do as `liveracm batch` does, and return its results as a table node."""
-        arguments = {"folder": _path(folder), "out": _path(out), "model": _path(model), "threads": threads}
+        arguments = {
+            "folder": _path(folder),
+            "out": _path(out),
+            "model": _path(model),
+            "threads": threads,
+            "organs": organs,
+        }
         fatal: list[int] = []
         while True:
             # The worker does the scans itself, as process pools are not safe under Slicer's launcher.
@@ -75,8 +92,11 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
         if volume is None:
             raise InputError(_("The CT of this result is no longer in the scene."))
         ct = placed_voxels(volume)
-        images = as_image(ct.voxels, ct.to_world), as_image(mask_on(ct, segmentation), ct.to_world)
-        return add_case(Path(folder).expanduser(), *images, corrected=measure(segmentation).edited, replace=replace)
+        now = measure(segmentation)
+        drawn = [organ for organ, volume_ml in now.volumes_ml.items() if volume_ml]
+        images = as_image(ct.voxels, ct.to_world), as_image(labels_on(ct, segmentation, drawn), ct.to_world)
+        corrected = {organ.label: organ in now.edited for organ in drawn}
+        return add_case(Path(folder).expanduser(), *images, corrected, replace)
 
     def train(self, folder: PathLike, output: PathLike, threads: int | None = None) -> dict[str, Any]:
         """Adapt the bundled model to a training set. The returned "verdict" says which of the two is better."""
@@ -116,11 +136,12 @@ def _add_table(rows: list[dict[str, Any]]) -> Any:
     scene = slicer.mrmlScene
     table = scene.AddNewNodeByClass("vtkMRMLTableNode", scene.GenerateUniqueName(_("LiverACM results")))
     for name in rows[0]:
-        numeric = name in ("case", "liver_ml", "confidence")
+        numeric = name in ("case", "confidence") or name.endswith("_ml")
         column = vtk.vtkDoubleArray() if numeric else vtk.vtkStringArray()
         column.SetName(name)
         for row in rows:
             column.InsertNextValue(float("nan") if row[name] is None else row[name])
         table.AddColumn(column)
-    table.SetColumnUnitLabel("liver_ml", "mL")
+        if name.endswith("_ml"):
+            table.SetColumnUnitLabel(name, "mL")
     return table

@@ -1,4 +1,4 @@
-"""Measure the liver as it is now, edits included."""
+"""Measure the organs as they are now, edits included."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,50 +8,58 @@ import slicer
 import vtk
 from vtk.util import numpy_support
 
-from .segmentations import CT, SEGMENT_ID, oriented_image, summary_of
+from LiverACMLib.labels import LIVER, ORGANS, Organ, organs_in
+
+from .segmentations import CT, oriented_image, summary_of
 from .volumes import PlacedVoxels, is_linear, transform_between, world_matrix
 
 
 @dataclass(frozen=True)
 class Measurement:
-    volume_ml: float
-    mean_hu: float | None  # None without a liver or a CT
-    centre_ras: tuple[float, ...] | None  # of the liver's box, in the world
-    edited: bool
+    volumes_ml: dict[Organ, float]
+    edited: list[Organ]
+    mean_hu: float | None = None  # of the liver; None without one, or without a CT
+    centre_ras: tuple[float, ...] | None = None  # of the liver's box, in the world
+
+    @property
+    def volume_ml(self) -> float:
+        return self.volumes_ml[ORGANS[LIVER]]
 
 
 def measure(node: Any) -> Measurement:
-    mask, volume = _mask_in_world(node), node.GetNodeReference(CT)
-    inside = _voxels(mask) > 0
-    to_world = vtk.vtkMatrix4x4()
-    mask.GetImageToWorldMatrix(to_world)
-    volume_ml = float(np.count_nonzero(inside) * abs(to_world.Determinant()) / 1000)
-    edited = abs(volume_ml - summary_of(node)["volumes_ml"]["liver"]) > 0.06
-    if not volume_ml:
-        return Measurement(0.0, None, None, edited)
+    summary, volume, to_world = summary_of(node), node.GetNodeReference(CT), vtk.vtkMatrix4x4()
+    volumes_ml = {}
+    for organ in reversed(organs_in(summary)):  # which leaves the liver's mask at hand
+        mask = _mask_in_world(node, organ)
+        mask.GetImageToWorldMatrix(to_world)
+        volumes_ml[organ] = float(np.count_nonzero(_voxels(mask)) * abs(to_world.Determinant()) / 1000)
+    volumes_ml = dict(reversed(volumes_ml.items()))
+    edited = [organ for organ, now in volumes_ml.items() if abs(now - summary["volumes_ml"][organ.name]) > 0.06]
+    if not volumes_ml[ORGANS[LIVER]]:
+        return Measurement(volumes_ml, edited)
     mean_hu = None
     if volume and volume.GetImageData():
         ct, to_local = slicer.vtkOrientedImageData(), vtk.vtkMatrix4x4()
         ct.ShallowCopy(volume.GetImageData())
         volume.GetIJKToRASMatrix(to_local)
         ct.SetImageToWorldMatrix(to_local)
-        mean_hu = float(np.nanmean(_voxels(_resampled(ct, mask, transform_between(volume, None)))[inside]))
+        mean_hu = float(np.nanmean(_voxels(_resampled(ct, mask, transform_between(volume, None)))[_voxels(mask) > 0]))
     middle = np.reshape(mask.GetExtent(), (3, 2)).mean(axis=1)
-    return Measurement(volume_ml, mean_hu, to_world.MultiplyDoublePoint([*middle, 1])[:3], edited)
+    return Measurement(volumes_ml, edited, mean_hu, to_world.MultiplyDoublePoint([*middle, 1])[:3])
 
 
-def mask_on(ct: PlacedVoxels, node: Any) -> np.ndarray:
-    """The liver on the CT's own voxels, as 0 and 1."""
-    mask = _mask_in_world(node)
-    if mask.IsEmpty():
-        return np.zeros(ct.voxels.shape, np.uint8)
-    return (_voxels(_resampled(mask, oriented_image(ct.voxels.shape, ct.to_world), None)) > 0).astype(np.uint8)
+def labels_on(ct: PlacedVoxels, node: Any, organs: list[Organ]) -> np.ndarray:
+    """Organs that are not empty, on the CT's own voxels. Where two were drawn over each other, the first wins."""
+    labels, grid = np.zeros(ct.voxels.shape, np.uint8), oriented_image(ct.voxels.shape, ct.to_world)
+    for organ in reversed(organs):
+        labels[_voxels(_resampled(_mask_in_world(node, organ), grid, None)) > 0] = organ.label
+    return labels
 
 
-def _mask_in_world(node: Any) -> Any:
+def _mask_in_world(node: Any, organ: Organ) -> Any:
     mask = slicer.vtkOrientedImageData()
-    if node.GetSegmentation().GetSegment(SEGMENT_ID) and node.CreateBinaryLabelmapRepresentation():
-        node.GetBinaryLabelmapRepresentation(SEGMENT_ID, mask)
+    if node.GetSegmentation().GetSegment(organ.key) and node.CreateBinaryLabelmapRepresentation():
+        node.GetBinaryLabelmapRepresentation(organ.key, mask)
     if mask.IsEmpty():
         return mask
     if is_linear(node):

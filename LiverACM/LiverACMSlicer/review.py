@@ -67,6 +67,7 @@ class ReviewPanel(VTKObservationMixin):
         colour = _STATUS_COLOURS[summary["status"]]
         self.ui.statusLabel.styleSheet = f"color: black; background: {colour}; border-radius: 3px; padding: 2px 6px"
         self.ui.reasonsLabel.visible = bool(self.ui.reasonsLabel.text)
+        self.ui.organsRow.visible = len(now.volumes_ml) > 1
         self.ui.placeLabel.visible = bool(self.ui.placeLabel.text)
         self.ui.nextPlaceButton.enabled = self.ui.uncertaintyBox.enabled = bool(summary["uncertain_places"])
 

@@ -29,6 +29,7 @@ class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
         self.job: Job | None = None
         self._then: Callable[[Any], None] = print
         self._syncing = self._entered = False
+        self._organs = "liver"
         VTKObservationMixin.__init__(self)
         ScriptedLoadableModuleWidget.__init__(self, parent)  # last: without a parent, it calls `setup`
 
@@ -50,6 +51,7 @@ class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
             path.connect("currentPathChanged(QString)", self._store_settings)
         ui.threadsBox.connect("valueChanged(int)", self._store_settings)
         ui.segmentButton.connect("clicked()", self.segment)
+        ui.allOrgansButton.connect("clicked()", lambda: self.segment("all"))
         ui.cancelButton.connect("clicked()", self.cancel)
         ui.trainingButton.connect("clicked()", self.add_to_training_set)
         scene = slicer.mrmlScene
@@ -78,13 +80,14 @@ class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
                 selector.setMRMLScene(None)
         stop_worker()
 
-    def segment(self) -> None:
+    def segment(self, organs: str = "liver") -> None:
         if self.job:
             return
+        self._organs = organs
         with self._reporting_faults():
             volume = self.ui.volumeSelector.currentNode()
             if packages.are_installed():
-                settings = self.ui.modelPath.currentPath, self.ui.threadsBox.value or None
+                settings = self.ui.modelPath.currentPath, self.ui.threadsBox.value or None, organs
                 self._set_job(self.logic.start_segment(volume, *settings), self._on_segmented)
                 return
             placed_voxels(volume)  # no download for a volume that would be refused anyway
@@ -95,7 +98,7 @@ class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
             if desktop.confirm(
                 question.format(download=packages.DOWNLOAD_MB, disk=packages.DISK_MB, folder=packages.home())
             ):
-                self._set_job(self.logic.start_install(), lambda nothing: self.segment())
+                self._set_job(self.logic.start_install(), lambda nothing: self.segment(organs))
 
     def cancel(self) -> None:
         if self.job:
@@ -131,13 +134,13 @@ class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
 
     def _set_job(self, job: Job | None, then: Callable[[Any], None] = print) -> None:
         self.job, self._then = job, then
-        self.ui.segmentButton.enabled = self.ui.volumeSelector.enabled = job is None
+        self.ui.segmentButton.enabled = self.ui.allOrgansButton.enabled = self.ui.volumeSelector.enabled = job is None
         self.ui.progressRow.visible = job is not None
         self._show_progress("")
         (self._timer.start if job else self._timer.stop)()
 
     def _show_progress(self, progress: str) -> None:
-        self.ui.progressBar.format, self.ui.progressBar.value = stage_text(progress)
+        self.ui.progressBar.format, self.ui.progressBar.value = stage_text(progress, self._organs)
 
     def _on_segmented(self, node: Any) -> None:
         self._select(node.GetNodeReference(CT), node)

@@ -4,10 +4,12 @@ from typing import Any
 
 from slicer.i18n import tr as _
 
+from LiverACMLib.labels import marks, organs_in
+
 from .measuring import Measurement
 
 
-def stage_text(progress: str) -> tuple[str, int]:
+def stage_text(progress: str, organs: str) -> tuple[str, int]:
     """What to show, and the per cent done. Other progress, such as an install's, is shown as it comes."""
     stages = {
         "": (_("Starting"), 3),
@@ -22,23 +24,44 @@ def stage_text(progress: str) -> tuple[str, int]:
         "labels": (_("Drawing the result"), 88),
         "confidence": (_("Checking the result"), 93),
     }
+    if organs == "all":
+        stages = {name: (text, done // 3) for name, (text, done) in stages.items()} | {
+            "supervoxels": (_("Locating the other organs"), 35),
+            "crf": (_("Fusing the levels"), 55),
+            "organ surfaces": (_("Refining their surfaces"), 60),
+            "organ labels": (_("Drawing the organs"), 88),
+        }
     return stages.get(progress, (progress, 0))
 
 
 def result_texts(summary: dict[str, Any], now: Measurement) -> dict[str, str]:
     """By the name of the label that shows each."""
-    volume = _("{volume} mL (partial)") if summary["partial"] else _("{volume} mL")
+    volume = _("{volume} mL (partial)") if "liver" in summary["partial"] else _("{volume} mL")
     statuses = {"ok": _("No problem found"), "review": _("Needs a close look"), "absent": _("No liver in this scan")}
     notes = list(summary["reasons"])
     if now.edited:
         notes.append(_("Edited. Volume and attenuation follow the edits; the rest describes the automatic result."))
+    others = organs_in(summary)[1:]
+    if summary.get("experimental"):
+        notes.append(_("Experimental organs fall short of their target accuracy, or were tested on too few scans."))
     found = summary["volumes_ml"]["liver"] > 0
     return {
-        "volumeLabel": volume.format(volume=f"{now.volume_ml:.0f}"),
+        "volumeLabel": volume.format(volume=_whole(now.volume_ml)),
         "attenuationLabel": "–" if now.mean_hu is None else _("{mean} HU").format(mean=f"{now.mean_hu:.0f}"),
         "statusLabel": statuses[summary["status"]],
         "confidenceLabel": _("{share}% expected overlap (Dice)").format(share=f"{100 * summary['confidence']:.0f}")
         if found
         else "–",
+        "organNamesLabel": "\n".join(f"{_(organ.title)}:" for organ in others),
+        "organVolumesLabel": "\n".join(_organ_text(now.volumes_ml[organ], marks(summary, organ)) for organ in others),
         "reasonsLabel": "\n".join(notes),
     }
+
+
+def _organ_text(volume_ml: float, notes: list[str]) -> str:
+    text = _("{volume} mL").format(volume=_whole(volume_ml)) if volume_ml else _("not found")
+    return f"{text} ({', '.join(map(_, notes))})" if notes else text
+
+
+def _whole(volume_ml: float) -> str:
+    return f"{round(volume_ml, 1):.0f}"  # by way of the summary's tenths, so that panel and report agree

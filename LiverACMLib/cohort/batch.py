@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError
-from ..liver.model import choose_model
+from ..model import choose_model, name_of
 from ..results.files import staged
 from ..scan.parallel import available_cores
 from .records import Row
@@ -27,6 +27,7 @@ def segment_folder(
     jobs: int | None = None,
     scheduler: str | None = None,
     fatal: Collection[int] = (),
+    organs: str = "liver",
 ) -> list[Row]:
     """Write a mask for each scan, OUT/results.csv and OUT/contact-sheet.html. Run again, it does what is left.
 
@@ -35,7 +36,7 @@ def segment_folder(
     Progress never names a scan, as a path may name its patient.
     """
     folder, out, path = folder.absolute(), out.absolute(), Path(model).absolute() if model else None
-    model_name = choose_model(path).name
+    model_name = name_of(*choose_model(path, organs))
     report("looking for scans")
     tasks = dict(enumerate(find_tasks(folder), 1))
     _claim(out)
@@ -46,15 +47,15 @@ def segment_folder(
     def here() -> Rows:
         for number, task in todo.items():
             report(f"case {number} of {len(tasks)}")
-            yield number, process(task, out, path, threads)
+            yield number, process(task, out, path, organs, threads)
 
     if scheduler:
-        finished = on_cluster(todo, (out, path, threads or 1), scheduler)
+        finished = on_cluster(todo, (out, path, organs, threads or 1), scheduler)
     elif jobs == 0:
         finished = here()
     else:
         jobs = min(jobs or min(available_cores(), _MOST_JOBS), max(len(todo), 1))
-        finished = in_processes(todo, (out, path, threads or max(1, available_cores() // jobs)), jobs)
+        finished = in_processes(todo, (out, path, organs, threads or max(1, available_cores() // jobs)), jobs)
     try:
         for number, row in finished:
             rows[number] = row

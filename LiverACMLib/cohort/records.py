@@ -25,6 +25,8 @@ class Row:
     reasons: str = ""
     labels: str = ""
     model: str = ""
+    others_ml: dict[str, float] = field(default_factory=dict)  # by name, if all organs were asked for
+    experimental: str = ""
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,11 @@
 import csv
 import html
 from collections.abc import Sequence
-from dataclasses import astuple, fields
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
+from ..labels import ORGANS
 from ..results.files import staged
 from ..results.pages import status_badge, write_page
 from .records import Row, read_record
@@ -16,11 +18,23 @@ def write_overviews(rows: Sequence[Row], out: Path) -> None:
     with staged([table, sheet], overwrite=True) as drafts:
         with drafts[table].open("w", newline="", encoding="utf-8-sig", errors="replace") as file:
             writer = csv.writer(file)
-            writer.writerow(field.name for field in fields(Row))
-            writer.writerows(map(_as_text, astuple(row)) for row in rows)
+            lines = as_lines(rows)
+            writer.writerow(lines[0])
+            writer.writerows(map(_as_text, line.values()) for line in lines)
         sections = (_section(row, out) for row in sorted(rows, key=lambda row: row.confidence or 0))
         preface = "<p>The least confident come first. results.csv gives each case number's scan.</p>"
-        write_page(drafts[sheet], f"Liver segmentation of {len(rows)} scans", "\n".join([preface, *sections]))
+        write_page(drafts[sheet], f"Segmentation of {len(rows)} scans", "\n".join([preface, *sections]))
+
+
+def as_lines(rows: Sequence[Row]) -> list[dict[str, Any]]:
+    """The cells by column. Those of the other organs are there only if some row has any."""
+    others = [organ for organ in ORGANS.values() if any(organ.name in row.others_ml for row in rows)]
+    lines = [asdict(row) for row in rows]
+    for line in lines:
+        volumes_ml, experimental = line.pop("others_ml"), line.pop("experimental")
+        if others:
+            line |= {f"{organ.key}_ml": volumes_ml.get(organ.name) for organ in others} | {"experimental": experimental}
+    return lines
 
 
 def _as_text(cell: object) -> object:
@@ -33,7 +47,8 @@ def _section(row: Row, out: Path) -> str:
     if row.status == "failed":  # its reason may quote a path
         return f"<section><h2>{heading}</h2><p>results.csv gives the cause.</p></section>"
     if row.liver_ml:
-        heading += f" {row.liver_ml:.0f} mL{' (partial)' if row.partial else ''}, expected Dice {row.confidence:.2f}"
+        partial = " (partial)" if "liver" in row.partial else ""
+        heading += f" {row.liver_ml:.0f} mL{partial}, expected Dice {row.confidence:.2f}"
     return (
         f"<section><h2>{heading}</h2><p>{html.escape(row.reasons)}</p>{read_record(out, row.labels).picture}</section>"
     )

@@ -3,11 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ..liver.model import choose_model
 from ..results.files import staged
 from ..results.label_maps import write_label_map
 from ..results.pages import embedded
-from ..results.picture import ORANGE, three_planes
+from ..results.picture import result_in_planes
 from ..scan.source import read_source, read_stack
 from ..segmentation import segment
 from .records import Record, Row, digest, read_record, write_record
@@ -26,38 +25,42 @@ def settled(task: Task, out: Path, model_name: str) -> Row | None:
     record, mask = read_record(out, task.labels), digest(out / task.labels)
     if mask is None:
         return None
+    try:
+        now = task.fingerprint(), task.input, task.series, model_name
+    except OSError as error:  # the scan has gone since the folder was listed
+        return failed(task, error)
     row = record.row
-    current = (record.fingerprint, row.input, row.series, row.model) == (
-        task.fingerprint(), task.input, task.series, model_name
-    )  # fmt: skip
+    current = (record.fingerprint, row.input, row.series, row.model) == now
     if mask in record.masks:
         return row if current and mask == record.masks[0] else None
     return replace(row, reasons=f"{_EDITED} {row.reasons}".strip()) if current else failed(task, _IN_THE_WAY)
 
 
-def process(task: Task, out: Path, model: Path | None, threads: int | None) -> Row:
+def process(task: Task, out: Path, model: Path | None, organs: str, threads: int | None) -> Row:
     try:
-        return _process(task, out, model, threads)
+        return _process(task, out, model, organs, threads)
     except Exception as error:  # whatever one scan does, the others are still wanted
         return failed(task, error)
 
 
-def _process(task: Task, out: Path, model: Path | None, threads: int | None) -> Row:
+def _process(task: Task, out: Path, model: Path | None, organs: str, threads: int | None) -> Row:
     fingerprint, path = task.fingerprint(), out / task.labels
     source = read_stack(task.stack) if task.stack else read_source(task.path)
-    result = segment(source, model=choose_model(model), threads=threads)
+    result = segment(source, organs=organs, model=model, threads=threads)
     row = Row(
         input=task.input,
         series=task.series,
         status=result.status,
         liver_ml=result.volumes_ml["liver"],
-        partial=" ".join(result.partial),
+        partial=", ".join(result.partial),
         confidence=result.confidence,
         reasons=" ".join(result.reasons),
         labels=task.labels,
         model=result.model,
+        others_ml={organ.name: result.volumes_ml[organ.name] for organ in result.organs[1:]},
+        experimental=", ".join(result.experimental),
     )
-    picture = embedded(three_planes(source.image, [(result.labels, ORANGE)]).reduce(2), "The outline in three planes")
+    picture = embedded(result_in_planes(source.image, result).reduce(2), "The outline in three planes")
     with staged([path], overwrite=True) as drafts:
         write_label_map(result, drafts[path])
         earlier = digest(path)

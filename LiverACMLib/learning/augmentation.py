@@ -3,10 +3,10 @@
 import numpy as np
 
 from ..scan.resample import at_spacing, resample
-from ..scan.volume import FULL, HALF, Grid, Volume, as_bytes
+from ..scan.volume import HALF, Grid, Volume
 from .appearance import Appearance, random_appearance
 from .cases import Case
-from .pathology import resection
+from .pathology import overlay, resection
 from .warps import Warp, pulled, random_pose, random_warp
 
 
@@ -43,7 +43,7 @@ class AugmentedScan:
     def sample(self, grid: Grid) -> Volume:
         ct = self._warp.apply(self._case.ct, grid)
         if self._resection:
-            _overlay(ct, *self._resection)
+            overlay(ct, *self._resection)
         if self._appearance:
             ct = self._appearance.apply(ct)
         if self._thickened_mm:
@@ -55,19 +55,13 @@ class AugmentedScan:
         organ = self._warp.apply(self._case.organ, grid.crop(grid.box_between(*self._organ_bounds)))
         if self._resection:
             removed = self._resection[0]
-            _overlay(organ, removed, removed.with_voxels(np.zeros_like(removed.voxels)))
+            overlay(organ, removed, removed.with_voxels(np.zeros_like(removed.voxels)))
         return organ
 
     def _field_of_view(self, random: np.random.Generator) -> Grid:
         """Mostly the abdomen; else the whole scan, a tight crop, or a slab with part of the organ or none."""
         whole = self._case.ct.grid
-        low, high = whole.bounds
-        # Leave out the slices at either end that the warp reads from beyond the original.
-        read_from = np.median(self._warp.sources[0].voxels, axis=(1, 2))
-        lattice = self._warp.sources[0].grid
-        heights = lattice.origin[0] + lattice.spacing[0] * np.arange(len(read_from))
-        ends = np.interp([low[0], high[0]], np.maximum.accumulate(read_from), heights)
-        low[0], high[0] = max(low[0], ends[0]), min(high[0], ends[1])
+        low, high = self._warp.usable(whole)
         organ = self.truth(whole.with_spacing(6.0)).bounds_above(HALF) or self._organ_bounds
         bottom, top = organ[0][0], organ[1][0]
         kind = random.choice(["abdomen", "whole", "tight", "upper", "lower"], p=[0.44, 0.24, 0.08, 0.12, 0.12])
@@ -91,11 +85,3 @@ def _with_long_lobe(random: np.random.Generator, warp: Warp, organ: Volume) -> W
     points = coarse.grid.points(np.flatnonzero(coarse.voxels >= min(HALF, coarse.voxels.max())))
     pull = (towards + random.normal(0, 0.2, 3)) * random.uniform(20, 50)
     return pulled(warp, points[:, np.argmax(outwards @ points)], pull, reach_mm=45)
-
-
-def _overlay(volume: Volume, opacity: Volume, paint: Volume) -> None:
-    box = volume.grid.box_between(*opacity.grid.bounds)
-    share = resample(opacity, volume.grid.crop(box)).voxels * np.float32(1 / FULL)
-    volume.voxels[box] = as_bytes(
-        (1 - share) * volume.voxels[box] + share * resample(paint, volume.grid.crop(box)).voxels
-    )

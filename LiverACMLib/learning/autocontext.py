@@ -12,11 +12,13 @@ from .boosting import Stumps
 from .modelfile import Tree
 from .perceptron import Perceptron
 from .probes import FeatureReader, Probes, Sites
+from .trees import Trees
 
 # Sites are classified in blocks of a fixed size, which keeps the sums the same for any number of threads.
 _BLOCK = 2048
 
-Classifier = Perceptron | Stumps
+Classifier = Perceptron | Stumps | Trees
+_KINDS = {"perceptron": Perceptron, "stumps": Stumps, "trees": Trees}
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,7 @@ class Step:
     probes: tuple[Probes, ...]
     readouts: int  # how many of the sites' readouts it reads
     classifier: Classifier
+    descriptors: int = 0  # and how many of their descriptors
 
 
 class Labelling(Protocol):
@@ -48,16 +51,13 @@ def run(steps: Sequence[Step], labelling: Labelling) -> None:
 
 
 def classify(step: Step, sites: Sites) -> np.ndarray:
-    """The probability of each site, as bytes."""
-    reader = FeatureReader(step.probes, sites, step.readouts)
-    out = np.empty(sites.points.shape[1], np.uint8)
+    """The probability of each site, as bytes; a row for each organ if the classifier knows several."""
+    reader = FeatureReader(step.probes, sites, step.readouts, step.descriptors)
 
-    def classify_block(start: int) -> None:
-        block = slice(start, start + _BLOCK)
-        out[block] = as_bytes(FULL * step.classifier.predict(reader.read(block)))
+    def classify_block(start: int) -> np.ndarray:
+        return as_bytes(FULL * step.classifier.predict(reader.read(slice(start, start + _BLOCK))))
 
-    each(classify_block, range(0, len(out), _BLOCK))
-    return out
+    return np.concatenate(each(classify_block, range(0, sites.points.shape[1] or 1, _BLOCK)), axis=-1)
 
 
 def step_to_tree(step: Step) -> Tree:
@@ -65,11 +65,12 @@ def step_to_tree(step: Step) -> Tree:
         "spacing_mm": step.spacing_mm,
         "probes": [asdict(group) for group in step.probes],
         "readouts": step.readouts,
-        "stumps" if isinstance(step.classifier, Stumps) else "perceptron": asdict(step.classifier),
+        "descriptors": step.descriptors,
+        **{name: asdict(step.classifier) for name, kind in _KINDS.items() if type(step.classifier) is kind},
     }
 
 
 def step_from_tree(tree: Tree) -> Step:
     probes = tuple(Probes(**group) for group in tree["probes"])
-    classifier = Stumps(**tree["stumps"]) if "stumps" in tree else Perceptron(**tree["perceptron"])
-    return Step(tree["spacing_mm"], probes, tree["readouts"], classifier)
+    (classifier,) = (kind(**tree[name]) for name, kind in _KINDS.items() if name in tree)
+    return Step(tree["spacing_mm"], probes, tree["readouts"], classifier, tree.get("descriptors", 0))

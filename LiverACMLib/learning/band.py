@@ -6,7 +6,7 @@ import numpy as np
 
 from ..scan.filters import spread
 from ..scan.resample import at_spacing
-from ..scan.volume import FULL, Volume
+from ..scan.volume import FULL, Volume, as_bytes
 from .maps import Maps
 from .probes import NO_READOUTS, Sites
 
@@ -20,7 +20,11 @@ def with_context(maps: Maps, probability: Volume) -> Maps:
 
 
 class BandLabelling:
-    """A `Labelling` of the voxels that `doubtful` picks from the maps; all others keep their probability."""
+    """A `Labelling` of the voxels that `doubtful` picks from the maps; all others keep their probability.
+
+    If `averaging`, a step's answer is not taken alone but with those before it. With very few patients to learn from,
+    the steps differ enough for their mean to beat the last.
+    """
 
     def __init__(
         self,
@@ -29,6 +33,7 @@ class BandLabelling:
         doubtful: Callable[[Maps, float], np.ndarray],
         frame: np.ndarray,
         readouts: np.ndarray = NO_READOUTS,
+        averaging: bool = False,
     ) -> None:
         self.probability = probability
         self.maps = maps
@@ -36,6 +41,7 @@ class BandLabelling:
         self._frame = frame
         self._readouts = readouts
         self._asked = np.empty(0, int)
+        self._averaging, self._answers = averaging, 0
 
     def ask(self, spacing_mm: float) -> Sites:
         self.probability = at_spacing(self.probability, spacing_mm)
@@ -46,5 +52,8 @@ class BandLabelling:
 
     def answer(self, probabilities: np.ndarray) -> None:
         voxels = self.probability.voxels.flatten()
+        if self._averaging:
+            self._answers += 1
+            probabilities = as_bytes((probabilities + (self._answers - 1.0) * voxels[self._asked]) / self._answers)
         voxels[self._asked] = probabilities
         self.probability, self._asked = self.probability.with_voxels(voxels), np.empty(0, int)

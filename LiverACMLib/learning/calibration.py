@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..scan.resample import resample
+from ..scan.volume import FULL, HALF, Volume
+
 LEAST_PATIENTS = 10
 GOOD_DICE = 0.95
 # The share of good out-of-fold results that the threshold may send to review. Most of those are of degraded copies,
@@ -25,6 +28,17 @@ class Calibration:
 
     def expected_dice(self, signs: np.ndarray) -> np.ndarray:
         return np.asarray(1 - np.exp(np.minimum(signs @ self.weights + self.intercept, 0)))
+
+
+def hesitation(probability: Volume) -> np.ndarray:
+    return np.minimum(probability.voxels, FULL - probability.voxels)
+
+
+def dice_between(found: Volume, truth: Volume) -> float:
+    """The two share a spacing but not a box, and what lies outside the found box counts as missed."""
+    mask = found.voxels >= HALF
+    shared = np.count_nonzero(mask & (resample(truth, found.grid).voxels >= HALF))
+    return float(2 * shared / max(mask.sum() + np.sum(truth.voxels >= HALF), 1))
 
 
 def calibrate(signs: np.ndarray, dice: np.ndarray, patients: int) -> Calibration:

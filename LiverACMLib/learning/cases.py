@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import SimpleITK as sitk
 
 from ..errors import InputError
+from ..labels import LIVER, NAMES
 from ..scan.checks import check_ct
 from ..scan.filters import blur
-from ..scan.oriented import OrientedScan, require_same_grid
+from ..scan.oriented import Layout, OrientedScan, require_same_grid
 from ..scan.reading import read_image
 from ..scan.resample import at_spacing, resample
 from ..scan.volume import FULL, HALF, Volume
@@ -26,7 +28,7 @@ class CaseFolder:
     patient: str
     annotated: tuple[int, ...] | None = None
     phase: str | None = None
-    model_labelled: bool = False
+    model_labelled: tuple[int, ...] = ()  # the labels that no person drew
 
     @property
     def ct(self) -> Path:
@@ -43,6 +45,11 @@ class CaseFolder:
         scan = OrientedScan(read_image(self.ct))
         check_ct(scan.volume, str(self.ct))
         return scan
+
+    def read_labels(self, scan: OrientedScan) -> sitk.Image:
+        labels = read_image(self.labels)
+        require_same_grid(scan.layout, Layout(labels), f"The CT and the labels in {self.path}")
+        return labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,30 +86,41 @@ def _describe(path: Path) -> CaseFolder:
     patient, annotated = description.get("patient"), description.get("annotated")
     if not isinstance(patient, str | int | None):
         raise InputError(f'"patient" in {file} must be a text or a whole number.')
-    if annotated is not None and not (isinstance(annotated, list) and all(value in range(256) for value in annotated)):
-        raise InputError(f'"annotated" in {file} must be a list of label numbers, such as [1].')
+    for key in "annotated", "model_labelled":
+        labels = description.get(key)
+        if labels is not None and not (isinstance(labels, list) and all(value in range(256) for value in labels)):
+            raise InputError(f'"{key}" in {file} must be a list of label numbers, such as [1].')
+    by_model = NAMES if description.get("labelled_by") == "model" else description.get("model_labelled") or ()
     return CaseFolder(
         path,
         patient=("" if patient is None else str(patient).strip()) or path.name,
         annotated=None if annotated is None else tuple(map(int, annotated)),
         phase=str(description.get("phase") or "").strip().lower() or None,
-        model_labelled=description.get("labelled_by") == "model",
+        model_labelled=tuple(map(int, by_model)),
     )
 
 
 def load_case(folder: CaseFolder, label: int) -> Case:
-    scan, mask = folder.read_scan(), OrientedScan(read_image(folder.labels) == label)
-    require_same_grid(scan.layout, mask.layout, f"The CT and the labels in {folder.path}")
-    bounds = mask.volume.bounds_above(1, _MARGIN_MM)
-    if bounds is None:
+    scan = folder.read_scan()
+    whole = scan.sample(scan.grid.with_spacing(SPACING_MM))
+    organ = organ_share(folder.read_labels(scan), label, whole)
+    if organ is None:
         raise InputError(
             f'{folder.labels} has no voxel of label {label}; relabel it, or leave {label} out of "annotated" in the '
             "case.json beside it."
         )
-    whole = scan.sample(scan.grid.with_spacing(SPACING_MM))
+    return Case(folder.patient, whole, organ, scan.axes, float(scan.grid.spacing.max()), label in folder.model_labelled)
+
+
+def organ_share(labels: sitk.Image, label: int, whole: Volume) -> Volume | None:
+    """The organ's share of each voxel of the CT `whole`, in a box around it; None if no voxel has the label."""
+    mask = OrientedScan(labels == label)
+    bounds = mask.volume.bounds_above(1, _MARGIN_MM)
+    if bounds is None:
+        return None
     inside = whole.crop(whole.grid.box_between(*bounds))
-    organ = _with_vessels(resample(mask.volume, inside.grid, window=(0, 1)), inside)
-    return Case(folder.patient, whole, organ, scan.axes, float(scan.grid.spacing.max()), folder.model_labelled)
+    share = resample(mask.volume, inside.grid, window=(0, 1))
+    return _with_vessels(share, inside) if label == LIVER else share
 
 
 def _with_vessels(organ: Volume, ct: Volume) -> Volume:

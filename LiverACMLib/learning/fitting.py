@@ -1,7 +1,7 @@
 """Fit a perceptron by AdamW on the cross-entropy.
 
-Scikit-learn's perceptron is not used because it takes neither fractional labels nor a falling learning rate, and
-needs all samples as floats, where bytes let four times as many fit in memory.
+Scikit-learn's perceptron is not used because it takes no fractional or unknown labels and no falling learning rate,
+and needs all samples as floats, where bytes let four times as many fit in memory.
 """
 
 import itertools
@@ -15,9 +15,6 @@ from .perceptron import Perceptron
 
 BATCH = 512
 PEAK_RATE = 4e-3
-# With a few dozen patients, holding a network back helps more on new ones than widening it or training longer.
-WEIGHT_DECAY = 0.5
-DROPOUT = 0.1
 ADAPTING_RATE, ADAPTING_DECAY = 3e-4, 30.0
 
 
@@ -31,17 +28,20 @@ class AdamW:
     hidden: tuple[int, ...]
     updates: int
     start: Perceptron | None = None
+    # With a few dozen patients, holding a network back helps more on new ones than widening it or training longer.
+    weight_decay: float = 0.5
+    dropout: float = 0.1
 
     def fit(self, features: np.ndarray, targets: np.ndarray, rows: np.ndarray, seed: int) -> Perceptron:
         random = np.random.default_rng(seed)
         glimpse = features[random.choice(rows, 20_000)].astype(np.float32)
         mean, scale = glimpse.mean(axis=0), 1 / np.maximum(glimpse.std(axis=0), 8)
-        sizes = [features.shape[1], *self.hidden, 1]
+        sizes = [features.shape[1], *self.hidden, targets[0].size]
         state = np.zeros((5, sum((inputs + 1) * outputs for inputs, outputs in itertools.pairwise(sizes))), np.float32)
         network, slopes = _laid_over(state[0], sizes), _laid_over(state[1], sizes)
         for weights in network.weights:
             weights[...] = random.normal(0, weights.shape[1] ** -0.5, weights.shape)
-        rate, decay = PEAK_RATE, WEIGHT_DECAY
+        rate, decay = PEAK_RATE, self.weight_decay
         if self.start:
             begun = _reading(self.start, -mean * scale, 1 / scale)
             for ours, theirs in zip(network.weights + network.biases, begun.weights + begun.biases, strict=True):
@@ -51,12 +51,12 @@ class AdamW:
         updates = max(1, self.updates * len(rows) // len(features))
         order = np.concatenate([random.permutation(rows) for _ in range(updates * BATCH // len(rows) + 1)])
         inputs = np.empty((BATCH, sizes[0]), np.float32)
-        kept = ((random.random((BATCH + 997, sizes[0])) >= DROPOUT) / (1 - DROPOUT)).astype(np.float32)
+        kept = ((random.random((BATCH + 997, sizes[0])) >= self.dropout) / (1 - self.dropout)).astype(np.float32)
         for update in range(updates):
             batch = order[update * BATCH : (update + 1) * BATCH]
             _standardise(features, batch, mean, scale, inputs)
             inputs *= kept[update % 997 :][:BATCH]
-            backpropagate(network, inputs.T, targets[batch], slopes)
+            backpropagate(network, inputs.T, targets[batch].T, slopes)
             progress = (update + 1) / updates
             _adamw(state, rate * min(20 * progress, 1.01 - progress), decay, update + 1)
 
@@ -70,9 +70,9 @@ def _reading(network: Perceptron, shift: np.ndarray, scale: np.ndarray) -> Perce
 
 
 def backpropagate(network: Perceptron, inputs: np.ndarray, targets: np.ndarray, slopes: Perceptron) -> None:
-    """Write the gradient of the mean cross-entropy into the arrays of `slopes`."""
+    """Write the gradient of the mean cross-entropy into the arrays of `slopes`. A NaN target teaches nothing."""
     *layers, probabilities = network.activations(inputs)
-    error = (probabilities - targets) / np.float32(len(targets))
+    error = np.where(np.isnan(targets), 0, probabilities - targets) / np.float32(inputs.shape[1])
     for depth in reversed(range(len(layers))):
         np.matmul(error, layers[depth].T, out=slopes.weights[depth])
         error.sum(axis=1, keepdims=True, out=slopes.biases[depth])

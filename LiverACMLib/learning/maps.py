@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 
-from ..scan.filters import blur
+from ..scan.filters import blur, roughness
+from ..scan.oriented import Scan
 from ..scan.resample import at_spacing
 from ..scan.volume import Volume
+
+TISSUE = 38  # bytes above this are denser than fat
 
 
 class Maps:
@@ -35,3 +38,8 @@ class Maps:
         self._made.clear()
         if self._parent:
             self._parent.forget()
+
+
+def whole_scan_maps(scan: Scan) -> Maps:
+    ct = scan.sample(scan.grid.with_spacing(3.0))
+    return Maps(body=ct, body_texture=at_spacing(roughness(ct), 6.0))

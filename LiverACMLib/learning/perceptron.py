@@ -7,13 +7,13 @@ import numpy as np
 
 @dataclass(frozen=True, eq=False)
 class Perceptron:
-    """Rectified hidden layers and one logistic output. Weights are (outputs, inputs), biases (outputs, 1)."""
+    """Rectified hidden layers and logistic outputs. Weights are (outputs, inputs), biases (outputs, 1)."""
 
     weights: tuple[np.ndarray, ...]
     biases: tuple[np.ndarray, ...]
 
     def activations(self, inputs: np.ndarray) -> list[np.ndarray]:
-        """Every layer's values for float32 inputs (features, n): the inputs first, probabilities (1, n) last."""
+        """Every layer's values for float32 inputs (features, n): the inputs first, the probabilities last."""
         layers = [inputs]
         for weights, biases in zip(self.weights, self.biases, strict=True):
             values = weights @ layers[-1]
@@ -23,8 +23,9 @@ class Perceptron:
         return layers
 
     def predict(self, features: np.ndarray) -> np.ndarray:
-        """Probabilities (n,) for bytes of shape (features, n)."""
-        return self.activations(features.astype(np.float32))[-1][0]
+        """Probabilities (n,), or (outputs, n) if there are several, for bytes of shape (features, n)."""
+        outputs = self.activations(features.astype(np.float32))[-1]
+        return outputs if len(outputs) > 1 else outputs[0]
 
 
 def logistic(log_odds: np.ndarray) -> np.ndarray:

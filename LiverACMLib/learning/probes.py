@@ -40,15 +40,17 @@ class Sites:
     frame: np.ndarray  # (3, 3): turns a plain offset into one along the scan's axes
     outline: Volume | None = None  # a smooth map of the organ, whose gradient steers probes
     readouts: np.ndarray = field(default_factory=lambda: NO_READOUTS)  # each row makes a feature from (z, y, x, 1)
+    descriptors: np.ndarray | None = None  # bytes (features, n) that were worked out beforehand
 
 
 class FeatureReader:
     """Reads the features of any subset of some sites. Making one builds the maps, so threads can share it."""
 
-    def __init__(self, probes: Sequence[Probes], sites: Sites, readouts: int = 0) -> None:
+    def __init__(self, probes: Sequence[Probes], sites: Sites, readouts: int = 0, descriptors: int = 0) -> None:
         self._probes = probes
         self._sites = sites
         self._readouts = sites.readouts[:readouts].astype(np.float32)
+        self._descriptors = descriptors
         self._volumes = [
             box_mean(sites.maps.get(group.source, group.spacing_mm, group.blurs), group.box) for group in probes
         ]
@@ -61,7 +63,10 @@ class FeatureReader:
         if self._sites.outline and any(group.steered for group in self._probes):
             _steer(interpolate(self._sites.outline, points)[1], steered)
         row = len(self._readouts)
-        features = np.empty((row + sum(len(group.offsets) for group in self._probes), points.shape[1]), np.uint8)
+        probes = sum(len(group.offsets) for group in self._probes)
+        features = np.empty((row + probes + self._descriptors, points.shape[1]), np.uint8)
+        if self._sites.descriptors is not None:
+            features[row + probes :] = self._sites.descriptors[: self._descriptors, chosen]
         features[:row] = as_bytes(self._readouts[:, :3] @ points + self._readouts[:, 3:])
         for group, volume in zip(self._probes, self._volumes, strict=True):
             frames, rows = steered if group.steered else plain, features[row : row + len(group.offsets)]

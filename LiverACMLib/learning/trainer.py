@@ -16,7 +16,7 @@ from .probes import FeatureReader, Probes
 
 class Learner(Protocol):
     def fit(self, features: np.ndarray, targets: np.ndarray, rows: np.ndarray, seed: int) -> Classifier:
-        """Learn `targets` (fractions) from `features` (bytes, a row for each sample), using only the given rows."""
+        """Learn `targets` (fractions) from `features` (bytes), each with a row for each sample, using only `rows`."""
         ...
 
 
@@ -28,15 +28,20 @@ class StepPlan:
     probes: tuple[Probes, ...]
     learner: Learner
     readouts: int = 0
+    descriptors: int = 0
+
+
+# For the sites last asked about: targets (n, organs), NaN where unknown, and how often to sample each site.
+Teacher = Callable[[], tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True)
 class Example:
-    """A scan on its way through training, and the share of each voxel that is truly organ."""
+    """A scan on its way through training, and the share of each voxel that is truly organ, or a teacher of several."""
 
     patient: str
     labelling: Labelling
-    truth: Volume
+    truth: Volume | Teacher
 
 
 def train_sequence(
@@ -64,7 +69,7 @@ def _train_step(plan: StepPlan, examples: Sequence[Example], samples: int, rando
 
     def fit_on(chosen: np.ndarray) -> Step:
         classifier = plan.learner.fit(features, targets, np.flatnonzero(chosen[owners]), seed)
-        return Step(plan.spacing_mm, plan.probes, plan.readouts, classifier)
+        return Step(plan.spacing_mm, plan.probes, plan.readouts, classifier, plan.descriptors)
 
     final, *unaware_of = each(fit_on, [np.ones_like(half), half, ~half])
 
@@ -91,12 +96,19 @@ def _sample(
     randoms = random.spawn(len(examples))
 
     def sample(index: int) -> tuple[np.ndarray, np.ndarray]:
-        sites = examples[index].labelling.ask(plan.spacing_mm)
+        sites, truth = examples[index].labelling.ask(plan.spacing_mm), examples[index].truth
         count = sites.points.shape[1]
-        chosen = np.sort(randoms[index].choice(count, min(per_example, count), replace=False))
-        features = FeatureReader(plan.probes, sites, plan.readouts).read(chosen).T.copy()
+        if isinstance(truth, Volume):
+            chosen = np.sort(randoms[index].choice(count, min(per_example, count), replace=False))
+            targets = interpolate(truth, sites.points[:, chosen])[0] / FULL
+        else:
+            targets, weights = truth()
+            expected = weights * (min(per_example, count) / max(weights.sum(), 1e-9))
+            chosen = np.repeat(np.arange(count), (expected + randoms[index].random(count)).astype(int))
+            targets = targets[chosen]
+        features = FeatureReader(plan.probes, sites, plan.readouts, plan.descriptors).read(chosen).T.copy()
         sites.maps.forget()
-        return features, interpolate(examples[index].truth, sites.points[:, chosen])[0] / FULL
+        return features, targets
 
     features, targets = zip(*each(sample, range(len(examples))), strict=True)
     owners = np.repeat(np.arange(len(examples)), [len(part) for part in targets])

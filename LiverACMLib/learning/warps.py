@@ -33,6 +33,15 @@ class Warp:
         inside = np.all([(s.voxels > low[i]) & (s.voxels < high[i]) for i, s in enumerate(self.sources)], axis=0)
         return self.sources[0].with_voxels(inside).bounds_above(1, _LATTICE_MM)
 
+    def usable(self, original: Grid) -> tuple[np.ndarray, np.ndarray]:
+        """The corners of `original`, less the slices at either end that are read from beyond it."""
+        low, high = original.bounds
+        read_from, lattice = np.median(self.sources[0].voxels, axis=(1, 2)), self.sources[0].grid
+        heights = lattice.origin[0] + lattice.spacing[0] * np.arange(len(read_from))
+        ends = np.interp([low[0], high[0]], np.maximum.accumulate(read_from), heights)
+        low[0], high[0] = max(low[0], ends[0]), min(high[0], ends[1])
+        return low, high
+
 
 def random_warp(random: np.random.Generator, grid: Grid, pivot: np.ndarray, linear: np.ndarray, bend_mm: float) -> Warp:
     """Over `grid`, the map `linear` about `pivot`, plus smooth random displacements of about `bend_mm`."""
@@ -52,6 +61,14 @@ def pulled(warp: Warp, start: np.ndarray, pull: np.ndarray, reach_mm: float) -> 
     sources = np.array([source.voxels for source in warp.sources])
     offsets = sources - (start + pull)[:, None, None, None]
     sources -= pull[:, None, None, None] * np.exp(-np.square(offsets).sum(axis=0) / (2 * reach_mm**2))
+    return Warp(tuple(warp.sources[0].with_voxels(source) for source in sources))
+
+
+def swollen(warp: Warp, centre: np.ndarray, growth: float, reach_mm: float) -> Warp:
+    """The same warp, after the tissue around `centre` has grown in length by the factor `growth`."""
+    sources = np.array([source.voxels for source in warp.sources])
+    offsets = sources - centre[:, None, None, None]
+    sources -= offsets * (1 - 1 / growth) * np.exp(-np.square(offsets).sum(axis=0) / (2 * reach_mm**2))
     return Warp(tuple(warp.sources[0].with_voxels(source) for source in sources))
 
 

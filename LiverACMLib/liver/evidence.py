@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..learning.maps import Maps
+from ..learning.calibration import hesitation
+from ..learning.maps import TISSUE, Maps
 from ..scan.resample import resample
 from ..scan.volume import FULL, HALF, Volume, as_bytes, overlap
 from .field import Field
-from .locate import LEAST_LIVER_ML, TISSUE
+from .locate import LEAST_LIVER_ML
 from .meanshift import Regions
 
 
@@ -38,7 +39,7 @@ class Finding:
     def doubt(self) -> Volume:
         """At 3 mm, how far the atlases disagree or the outline's classifier hesitates."""
         disagreement = self.regions.paint(np.ptp(self.opinions, axis=0), self.fused).voxels
-        return self.fused.with_voxels(as_bytes(0.5 * disagreement + _hesitation(self.outline)))
+        return self.fused.with_voxels(as_bytes(0.5 * disagreement + hesitation(self.outline)))
 
     def signs(self, slice_mm: float) -> np.ndarray:
         """Logarithms of quantities that grow with the error; `Calibration` weighs them."""
@@ -51,8 +52,8 @@ class Finding:
             np.maximum(
                 [
                     disagreement / size,
-                    *(_hesitation(stage).sum() / FULL / size for stage in (located, self.fused, self.outline)),
-                    _hesitation(self.liver).sum() / max(self.liver.voxels.sum(), 1),
+                    *(hesitation(stage).sum() / FULL / size for stage in (located, self.fused, self.outline)),
+                    hesitation(self.liver).sum() / max(self.liver.voxels.sum(), 1),
                     np.count_nonzero(resample(doubt, doubt.grid.with_spacing(9.0)).voxels > 60) * 27 / size + 0.01,
                     *(1 - overlap(stage.voxels >= HALF, liver) for stage in (located, self.fused, self.outline)),
                     1 - self.shape_fit,
@@ -69,7 +70,3 @@ def _is_phantom(maps: Maps) -> bool:
     body = maps.get("body", 12.0).voxels.astype(int)
     changes = np.abs(body[3:] - body[:-3])[body[3:] > TISSUE]
     return bool(changes.size and np.mean(changes <= 2) > 0.45)
-
-
-def _hesitation(probability: Volume) -> np.ndarray:
-    return np.minimum(probability.voxels, FULL - probability.voxels)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..learning.box import box_maps
 from ..learning.maps import Maps
-from ..scan.filters import blur, flood, recode, roughness
+from ..learning.surface import Surroundings
 from ..scan.parallel import each
-from ..scan.resample import resample
-from ..scan.volume import FULL, HALF, Grid, Volume, as_bytes
+from ..scan.volume import HALF, Grid, Volume, as_bytes
 from .align import Alignment, Atlas, align, align_intensities
 
 READOUTS = 6  # the rows of `Field.readouts`
@@ -33,9 +33,9 @@ class Field:
         constants = np.outer([self.level, 4 * self.grain, HALF * size], [0, 0, 0, 1])
         return np.vstack([0.8 * alignment.matrix + np.array([0, 0, 0, HALF]), constants])
 
-    @property
-    def mean_alignment(self) -> Alignment:
-        return Alignment(np.mean([alignment.matrix for alignment in self.alignments], axis=0), fit=0)
+    def surroundings(self, axes: np.ndarray) -> Surroundings:
+        mean = Alignment(np.mean([alignment.matrix for alignment in self.alignments], axis=0), fit=0)
+        return Surroundings(self.maps, self.level, np.linalg.inv(axes), self.readouts(mean))
 
 
 def open_field(whole: Maps, located: Volume, atlases: Sequence[Atlas], axes: np.ndarray) -> Field:
@@ -54,32 +54,5 @@ def open_field(whole: Maps, located: Volume, atlases: Sequence[Atlas], axes: np.
         located = prior_on(overview.grid)
     low, high = located.bounds_above(HALF // 2, _MARGIN_MM) or body.grid.bounds
     ct = body.crop(body.grid.box_between(low, high + np.array([0, 0, _LEFT_LOBE_MM])))
-    coarse = ct.grid.with_spacing(6.0)
-    located = resample(located, coarse)
-    core = located.voxels >= min(0.8 * FULL, located.voxels.max())
-    level = float(np.median(resample(ct, coarse).voxels[core]))
-    grain = float(np.median(resample(whole.get("body_texture"), coarse).voxels[core]))
-    maps = Maps(
-        body=overview,
-        body_texture=whole.get("body_texture"),
-        ct=ct,
-        located=located,
-        prior=prior_on(coarse),
-        joined=_joined(ct, located, level),
-        contrast=lambda own: contrast(own.get("ct"), level),
-        likeness=lambda own: recode(own.get("ct"), as_bytes(FULL * np.exp(-(((np.arange(256) - level) / 16) ** 2)))),
-        texture=lambda own: blur(roughness(own.get("ct"))),
-    )
-    return Field(maps, alignments, level, grain)
-
-
-def _joined(ct: Volume, located: Volume, level: float) -> Volume:
-    """How well each voxel is joined to the middle of the liver through tissue as bright as the liver."""
-    seeds = recode(resample(blur(located, 2), ct.grid), as_bytes(FULL * (np.arange(FULL + 1) > 0.85 * FULL)))
-    openness = recode(ct, as_bytes(254 * np.exp(-(((np.arange(FULL + 1) - level) / 38) ** 2))))
-    return flood(seeds, openness, rounds=3)
-
-
-def contrast(ct: Volume, level: float) -> Volume:
-    """Each voxel against this liver's own level, with most of the range spent on small differences."""
-    return recode(ct, as_bytes(HALF + 50 * np.arcsinh((np.arange(FULL + 1) - level) / 20)))
+    maps, level, grain = box_maps(whole, ct, located)
+    return Field(Maps(maps, prior=prior_on(ct.grid.with_spacing(6.0))), alignments, level, grain)

@@ -6,20 +6,12 @@ import numpy as np
 
 from ..learning.autocontext import Step
 from ..learning.band import BandLabelling
-from ..learning.maps import Maps
+from ..learning.maps import TISSUE, Maps
 from ..scan.components import main_pieces
-from ..scan.filters import roughness
 from ..scan.oriented import Scan
-from ..scan.resample import at_spacing
 from ..scan.volume import FULL, HALF, Grid, Volume, as_bytes
 
 LEAST_LIVER_ML = 15.0
-TISSUE = 38  # bytes above this are denser than fat
-
-
-def whole_scan_maps(scan: Scan) -> Maps:
-    ct = scan.sample(scan.grid.with_spacing(3.0))
-    return Maps(body=ct, body_texture=at_spacing(roughness(ct), 6.0))
 
 
 def start_locating(whole: Maps, scan: Scan) -> BandLabelling:

@@ -1,20 +1,15 @@
 """A trained liver model, and how it is stored."""
 
-import functools
-import os
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
+from dataclasses import asdict, dataclass
 from typing import Literal
 
 import numpy as np
 
 from ..learning.autocontext import Step, step_from_tree, step_to_tree
 from ..learning.calibration import Calibration
-from ..learning.modelfile import Tree, read_model, write_model
+from ..learning.modelfile import Tree
 from ..scan.volume import Grid, Volume
 from .align import Atlas
-
-BUNDLED = Path(__file__).parents[1] / "models" / "liver.npz"
 
 
 @dataclass(frozen=True)
@@ -51,34 +46,17 @@ class LiverModel:
 _VOXEL_STAGES = "orientation", "locate", "outline", "surface"
 
 
-def save_model(model: LiverModel, path: Path) -> None:
+def liver_to_tree(model: LiverModel) -> Tree:
     spaces = [
         {"atlas": asdict(space.atlas), "steps": list(map(step_to_tree, space.steps)), "accuracy": space.accuracy}
         for space in model.spaces
     ]
     stages = {stage: list(map(step_to_tree, getattr(model, stage))) for stage in _VOXEL_STAGES}
     settings = {"switches": asdict(model.switches), "calibration": asdict(model.calibration)}
-    write_model(path, {"method": "liver", "spaces": spaces, **stages, **settings})
+    return {"method": "liver", "spaces": spaces, **stages, **settings}
 
 
-def load_model(path: Path) -> LiverModel:
-    model, digest = read_model(path, _from_tree)
-    # A user's file name is left out: it may name a patient, and the digest tells models apart.
-    return replace(model, name=f"{'bundled' if path == BUNDLED else 'custom'} liver model {digest[:12]}")
-
-
-def choose_model(model: LiverModel | str | os.PathLike[str] | None) -> LiverModel:
-    if isinstance(model, LiverModel):
-        return model
-    return bundled_model() if model is None else load_model(Path(model))
-
-
-@functools.cache
-def bundled_model() -> LiverModel:
-    return load_model(BUNDLED)
-
-
-def _from_tree(tree: Tree) -> LiverModel:
+def liver_from_tree(tree: Tree) -> LiverModel:
     if tree["method"] != "liver" or not tree["spaces"]:
         raise ValueError("not a liver model")
     spaces = tuple(

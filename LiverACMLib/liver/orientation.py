@@ -10,11 +10,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..learning.autocontext import Step, classify
-from ..learning.maps import Maps
+from ..learning.maps import TISSUE, Maps
 from ..learning.probes import Sites
 from ..scan.parallel import each
 from ..scan.volume import FULL, HALF
-from .locate import TISSUE
 
 REVERSALS = [axes for count in range(4) for axes in itertools.combinations(range(3), count)]
 BALLOT_READOUTS = 2

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 
 from ..learning.autocontext import run
-from ..learning.maps import Maps
+from ..learning.maps import Maps, whole_scan_maps
+from ..learning.surface import finish_surface, start_outline, start_surface
 from ..scan.oriented import Scan
 from .evidence import Finding
 from .field import open_field
-from .locate import located_liver, start_locating, whole_scan_maps
+from .locate import located_liver, start_locating
 from .model import LiverModel
 from .sequences import RegionLabelling, find_regions, fuse
-from .surface import finish_surface, start_outline, start_surface
 
 
 def find_liver(
@@ -41,8 +41,9 @@ def find_liver(
         return Finding(fused, field, regions, opinions, fused, fused)
 
     begin("surface")
-    outline = start_outline(field, fused, scan)
+    around = field.surroundings(scan.axes)
+    outline = start_outline(around, fused)
     run(model.outline, outline)
-    surface = start_surface(field, outline.probability, scan)
+    surface = start_surface(around, outline.probability, scan)
     run(model.surface, surface)
     return Finding(finish_surface(surface.probability, scan.grid), field, regions, opinions, fused, outline.probability)

@@ -9,22 +9,22 @@ from ..errors import InputError
 from ..learning.augmentation import AugmentedScan
 from ..learning.autocontext import Labelling, Step
 from ..learning.band import BandLabelling
-from ..learning.calibration import calibrate
+from ..learning.calibration import calibrate, dice_between
 from ..learning.cases import Case
+from ..learning.maps import whole_scan_maps
+from ..learning.surface import finish_surface, start_outline, start_surface
 from ..learning.trainer import Example, StepPlan, train_sequence
 from ..scan.parallel import each
-from ..scan.resample import resample
-from ..scan.volume import FULL, HALF, Volume
+from ..scan.volume import FULL, Volume
 from .align import Atlas
 from .evidence import Finding
 from .field import Field, open_field
-from .locate import located_liver, misled, start_locating, whole_scan_maps
+from .locate import located_liver, misled, start_locating
 from .meanshift import Regions
 from .model import AtlasSpace, LiverModel, Switches
 from .orientation import REVERSALS, Ballot
 from .recipe import Recipe
 from .sequences import RegionLabelling, find_regions, fuse
-from .surface import finish_surface, start_outline, start_surface
 
 
 @dataclass(eq=False)
@@ -76,7 +76,7 @@ def train_liver(cases: Sequence[Case], recipe: Recipe, seed: int, report: Callab
         steps = train(
             f"atlas {index + 1} of {len(atlases)}", recipe.sequence(random, index), lambda copy: copy.sequences[index]
         )
-        scores = each(lambda copy: _dice(copy.sequences[index].probability, copy.truth), copies)
+        scores = each(lambda copy: dice_between(copy.sequences[index].probability, copy.truth), copies)
         return AtlasSpace(atlases[index], steps, float(np.median(scores)))
 
     spaces = tuple(train_space(index) for index in range(len(atlases)))
@@ -138,23 +138,16 @@ def _open(copy: _Copy, locate: Sequence[Step], atlases: Sequence[Atlas], switche
 def _fuse(copy: _Copy, accuracies: Sequence[float], switches: Switches) -> None:
     copy.opinions, copy.fused = fuse(copy.box, copy.regions, copy.sequences, accuracies, switches)
     copy.outline = copy.fused
-    copy.band = start_outline(copy.box, copy.fused, copy.scan)
+    copy.band = start_outline(copy.box.surroundings(copy.scan.axes), copy.fused)
 
 
 def _refine(copy: _Copy) -> None:
     copy.outline = copy.band.probability
-    copy.band = start_surface(copy.box, copy.outline, copy.scan)
+    copy.band = start_surface(copy.box.surroundings(copy.scan.axes), copy.outline, copy.scan)
     copy.truth = copy.scan.truth(copy.scan.grid.with_spacing(copy.band.probability.grid.spacing))
 
 
 def _judge(copy: _Copy, surface: Sequence[Step]) -> tuple[np.ndarray, float]:
     liver = finish_surface(copy.band.probability, copy.scan.grid) if surface else copy.fused
     finding = Finding(liver, copy.box, copy.regions, copy.opinions, copy.fused, copy.outline)
-    return finding.signs(copy.scan.slice_mm), _dice(liver, copy.truth)
-
-
-def _dice(found: Volume, truth: Volume) -> float:
-    """The two share a spacing but not a box, and liver outside the found box counts as missed."""
-    mask = found.voxels >= HALF
-    shared = np.count_nonzero(mask & (resample(truth, found.grid).voxels >= HALF))
-    return float(2 * shared / max(mask.sum() + np.sum(truth.voxels >= HALF), 1))
+    return finding.signs(copy.scan.slice_mm), dice_between(liver, copy.truth)

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
+from ..labels import ORGANS, Organ
 from ..scan.source import Source
 from .files import IMAGE_SUFFIXES, check_suffix
 
@@ -21,17 +22,24 @@ def check_output(path: Path, rtstruct: bool, source: Source | None = None) -> No
         raise InputError("A DICOM result must refer to a DICOM series; give the series as input, or write a label map.")
 
 
-def export(result: "Result", source: Source, path: Path, rtstruct: bool = False) -> None:
+def files_by_organ(path: Path, organs: str) -> dict[Organ, Path]:
+    """What is written beside `path`: only a surface needs a file for each organ."""
+    wanted = ORGANS.values() if organs == "all" and path.suffix.lower() == ".stl" else ()
+    return {organ: path.with_stem(f"{path.stem}-{organ.key}") for organ in wanted}
+
+
+def export(result: "Result", source: Source, path: Path, rtstruct: bool, by_organ: dict[Organ, Path]) -> None:
     name = path.name.lower()
     if name.endswith(".dcm"):
-        from .dicom_out import write_rtstruct, write_seg
+        from .dicom_seg import write_seg
+        from .rtstruct import write_rtstruct
 
         assert source.stack
         (write_rtstruct if rtstruct else write_seg)(result, source.stack, path)
     elif name.endswith(".stl"):
         from .mesh import write_stl
 
-        write_stl(result, path)
+        write_stl(result, path, by_organ)
     else:
         from .label_maps import write_label_map, write_slicer_segmentation
 

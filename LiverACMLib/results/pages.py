@@ -16,6 +16,8 @@ img { width: 100%; display: block } section { break-inside: avoid } p, ul { marg
 th { text-align: left; font-weight: normal; color: #555; padding-right: 2em } td { font-weight: 600 }
 .status { padding: .1em .6em; border-radius: 4px; background: #ddd; print-color-adjust: exact }
 .ok { background: #cfe8cf } .review { background: #ffdf9e } .failed { background: #f6c3c3 }
+.organs { columns: 2 26em; margin: .6em 0 } small { color: #555 }
+.swatch { display: inline-block; width: .8em; height: .8em; margin-right: .5em; print-color-adjust: exact }
 footer { margin-top: 1.5em; color: #555; font-size: .85em }
 @page { margin: 14mm } @media print { body { margin: 0; font-size: 10pt } }
 """

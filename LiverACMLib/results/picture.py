@@ -1,22 +1,22 @@
-"""Pictures of a result: outlines on the CT in three planes, and the surface in 3-D."""
+"""Pictures of a result: outlines on the CT in three planes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import SimpleITK as sitk
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
-from ..labels import LIVER_COLOUR
-from ..scan.filters import blur
+from ..labels import KIDNEYS, PANCREAS, SPLEEN
 from ..scan.oriented import OrientedScan
 from ..scan.resample import resample
-from ..scan.volume import HALF, Volume, as_bytes
+from ..scan.volume import HALF, Grid, Volume
+from .result import Result
 
 Colour = tuple[int, int, int]
 ORANGE, GREEN = (255, 140, 70), (60, 230, 90)
 
-_SIDE = 400  # pixels, of 1 mm each
+_SIDE = 400  # pixels, of 1 mm each unless the organs need more room
 _EDGES = ("A", "R"), ("S", "R"), ("S", "A")  # the side of the patient at the top and at the left of each view
 
 
@@ -24,52 +24,53 @@ def three_planes(
     ct: sitk.Image, masks: Sequence[tuple[sitk.Image, Colour]], caption: str = "", through: np.ndarray | None = None
 ) -> Image.Image:
     """Axial, coronal and sagittal views as radiologists read them, through a point or the first mask's centre."""
-    scan = OrientedScan(ct)
-    outlined = [(OrientedScan(mask), colour) for mask, colour in masks]
-    through = _centre(outlined[0][0].volume) if through is None else through
-    whole = scan.grid.with_spacing(1.0)
-    middle = np.array([through[0], *np.mean(whole.bounds, axis=0)[1:]])
+    outlined = [(OrientedScan(mask).volume, {1: colour}) for mask, colour in masks]
+    through = _centre(outlined[0][0]) if through is None else through
+    return _planes(OrientedScan(ct), outlined, caption, through, through[0], _SIDE)
+
+
+def result_in_planes(ct: sitk.Image, result: Result) -> Image.Image:
+    """The liver in orange, or each of several organs in its own colour."""
+    if len(result.organs) == 1:
+        return three_planes(ct, [(result.labels, ORANGE)])
+    scan, labels = OrientedScan(ct), OrientedScan(result.labels).volume
+    glimpse = Volume(labels.voxels[::2, ::6, ::6], Grid((), labels.grid.spacing * (2, 6, 6), labels.grid.origin))
+    low, high = glimpse.bounds_above(1, 20) or scan.grid.bounds
+    # The cuts pass behind the liver's middle and above the kidneys', where they meet the most organs.
+    behind = np.argwhere(np.isin(glimpse.voxels, (SPLEEN, *KIDNEYS, PANCREAS))) * glimpse.grid.spacing
+    through = np.median(behind, axis=0) if len(behind) else (low + high) / 2
+    through[2] = low[2] + 0.3 * (high[2] - low[2])
+    colours = {organ.label: organ.colour for organ in result.organs}
+    return _planes(scan, [(labels, colours)], "", through, (low[0] + high[0]) / 2, max(_SIDE, high[0] - low[0]), 0.45)
+
+
+def _planes(
+    scan: OrientedScan, outlined: Sequence[tuple[Volume, Mapping[int, Colour]]], caption: str, through: np.ndarray,
+    height_mm: float, side_mm: float, tint: float = 0,
+) -> Image.Image:  # fmt: skip
+    pixel_mm = side_mm / _SIDE
+    whole = scan.grid.with_spacing(pixel_mm)
+    middle = np.array([height_mm, *np.mean(whole.bounds, axis=0)[1:]])
     picture = Image.new("RGB", (3 * _SIDE, _SIDE + 30))
     pen, font = ImageDraw.Draw(picture), ImageFont.load_default(15)
     for axis, (top, left) in enumerate(_EDGES):
-        low, high = middle - _SIDE / 2 + 1, middle + _SIDE / 2 - 1
-        low[axis], high[axis] = through[axis] - 0.5, through[axis] + 0.5
+        low, high = middle - side_mm / 2 + pixel_mm, middle + side_mm / 2 - pixel_mm
+        low[axis], high[axis] = through[axis] - pixel_mm / 2, through[axis] + pixel_mm / 2
         plane = whole.crop(whole.box_between(low, high))
         pixels = np.repeat(scan.sample(plane).voxels.take(0, axis)[..., None], 3, axis=2)
-        for mask, colour in outlined:
-            inside = resample(mask.volume, plane, window=(0, 1)).voxels.take(0, axis) >= HALF
-            pixels[inside & ~ndimage.binary_erosion(inside)] = colour
+        for labels, colours in outlined:
+            slab = labels.crop(labels.grid.box_between(low - labels.grid.spacing, high + labels.grid.spacing))
+            for label, colour in colours.items():
+                mask = slab.with_voxels((slab.voxels == label).view(np.uint8))
+                inside = resample(mask, plane, window=(0, 1)).voxels.take(0, axis) >= HALF
+                pixels[inside] = (1 - tint) * pixels[inside] + np.multiply(tint, colour)
+                pixels[inside & ~ndimage.binary_erosion(inside)] = colour
         view = Image.fromarray(pixels[::-1] if axis else pixels)
         picture.paste(view, (axis * _SIDE + (_SIDE - view.width) // 2, 30 + (_SIDE - view.height) // 2))
         pen.text((axis * _SIDE + _SIDE // 2, 32), top, "yellow", font)
         pen.text((axis * _SIDE + 4, 30 + _SIDE // 2), left, "yellow", font)
     pen.text((8, 6), caption, "white", font)
     return picture
-
-
-def shaded_views(organ: Volume) -> Image.Image:
-    """A probability map in patient order, as a lit surface from the front, from the back and from below."""
-    smooth = blur(organ, 2).voxels
-    views = {"Front": smooth[::-1].swapaxes(0, 1), "Back": smooth[::-1, ::-1, ::-1].swapaxes(0, 1), "Below": smooth}
-    picture = Image.new("RGB", (3 * _SIDE, _SIDE * 3 // 4), "white")
-    zoom = min(picture.height - 24, _SIDE * 0.9 * max(smooth.shape[:2]) / smooth.shape[2]) / max(smooth.shape[:2])
-    for column, (name, voxels) in enumerate(views.items()):
-        view = _lit(voxels, zoom)
-        picture.paste(view, (column * _SIDE + (_SIDE - view.width) // 2, (picture.height + 20 - view.height) // 2))
-        ImageDraw.Draw(picture).text((column * _SIDE + _SIDE // 2, 12), name, "black", ImageFont.load_default(17), "mm")
-    return picture
-
-
-def _lit(voxels: np.ndarray, zoom: float) -> Image.Image:
-    """Look along the first axis, and light the first surface met by its slope."""
-    hit = (voxels >= HALF).argmax(axis=0)[None]
-    inside, before = (np.take_along_axis(voxels, (hit - back).clip(0), 0)[0].astype(float) for back in (0, 1))
-    down, across = np.gradient(hit[0] - (inside - HALF) / np.maximum(inside - before, 1))
-    light = ((0.85 - 0.35 * down - 0.35 * across) / np.sqrt(1 + down**2 + across**2)).clip(0, 1)
-    size = round(zoom * light.shape[1]), round(zoom * light.shape[0])
-    surface = Image.fromarray(as_bytes((0.35 + 0.8 * light[..., None]) * LIVER_COLOUR))
-    outline = Image.fromarray(voxels.max(axis=0)).resize(size, Image.Resampling.BICUBIC).point(lambda v: 8 * (v - 120))
-    return Image.composite(surface.resize(size, Image.Resampling.BICUBIC), Image.new("RGB", size, "white"), outline)
 
 
 def _centre(mask: Volume) -> np.ndarray:

@@ -1,13 +1,13 @@
 """What a segmentation returns."""
 
 import functools
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 import SimpleITK as sitk
 
-from ..labels import caveat
+from ..labels import LIVER, ORGANS, Organ, caveat, organs_in, volume_text
 from ..scan.filters import blur
 from ..scan.oriented import Layout
 from ..scan.resample import resample
@@ -22,7 +22,8 @@ class Result:
     """The labels of one scan and how far to trust them.
 
     `status` is "ok", "review" (look closely; `reasons` says where and why) or "absent" (no liver; the mask is empty).
-    `confidence` is the Dice that we expect, and `partial` names the organs that the scan's edge cuts off.
+    `confidence` is the liver's expected Dice. `partial` names the organs that the scan's edge cuts off, and
+    `experimental` those whose accuracy is too low or too little measured.
     """
 
     labels: sitk.Image = field(repr=False)
@@ -34,14 +35,15 @@ class Result:
     uncertain_places: list[Place]
     model: str
     # What the images and the exports are made from; not for users.
-    liver_map: Volume = field(repr=False)
+    maps: dict[int, Volume] = field(repr=False)  # probabilities, by label
     doubt_map: Volume = field(repr=False)
     layout: Layout = field(repr=False)
+    experimental: list[str] = field(default_factory=list)
 
     @functools.cached_property
     def probability(self) -> sitk.Image:
         """The liver's probability as float32 on the input's grid, made on first use; 0.5 is the labels' edge."""
-        part = on_scan_grid(self.liver_map, self.layout)
+        part = on_scan_grid(self.maps[LIVER], self.layout)
         return self.layout.to_image(part.with_voxels(part.voxels / np.float32(FULL)))
 
     @functools.cached_property
@@ -52,20 +54,35 @@ class Result:
 
     def summary(self) -> dict[str, Any]:
         """All but the images, ready for JSON."""
-        names = "status", "volumes_ml", "partial", "confidence", "reasons", "model"
+        names = "status", "volumes_ml", "partial", "experimental", "confidence", "reasons", "model"
         places = [asdict(place) for place in self.uncertain_places]
-        return {name: getattr(self, name) for name in names} | {"uncertain_places": places}
+        return {name: getattr(self, name) for name in names} | {"uncertain_places": places, "legend": self.legend}
 
-    def caveat(self) -> str:
-        return caveat(self.summary())
+    @property
+    def organs(self) -> list[Organ]:
+        return organs_in(vars(self))
 
-    def volume_text(self) -> str:
-        return f"{self.volumes_ml['liver']:.0f} mL{' (partial)' if 'liver' in self.partial else ''}"
+    @property
+    def legend(self) -> dict[str, dict[str, Any]]:
+        return {
+            organ.name: {"label": organ.label, "colour": list(organ.colour), "snomed_ct": organ.code[0]}
+            for organ in self.organs
+        }
+
+    def reviewed_for(self, reasons: list[str]) -> "Result":
+        return replace(self, status="review", reasons=reasons + self.reasons) if reasons else self
+
+    def caveat(self, organ: Organ = ORGANS[LIVER]) -> str:
+        return caveat(vars(self), organ)
+
+    def volume_text(self, organ: Organ = ORGANS[LIVER]) -> str:
+        return volume_text(vars(self), organ)
 
     def headline(self) -> str:
-        if self.status == "absent":
-            return "No liver found"
-        return f"Liver {self.volume_text()}, status {self.status}, expected Dice {self.confidence:.2f}"
+        """A line for the liver, and one for each other organ."""
+        liver = f"Liver {self.volume_text()}, status {self.status}, expected Dice {self.confidence:.2f}"
+        others = [f"{organ.title} {self.volume_text(organ)}" for organ in self.organs[1:]]
+        return "\n".join(["No liver found" if self.status == "absent" else liver, *others])
 
 
 def on_scan_grid(volume: Volume, layout: Layout, least: int = 1) -> Volume:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..labels import LIVER, NAMES
 from ..scan.volume import HALF, Grid, Volume
 from .places import Place
 
@@ -21,18 +22,40 @@ def about_outline(confidence: float, threshold: float | None, places: Sequence[P
     return [f"The outline is uncertain (expected Dice {confidence:.2f}){where}."]
 
 
-def about_extent(cut_sides: Sequence[str]) -> list[str]:
+def about_extent(cut_sides: Sequence[str], label: int = LIVER) -> list[str]:
     if not cut_sides:
         return []
-    return [f"The scan cuts off the {' and the '.join(cut_sides)} of the liver, so its volume is partial."]
+    return [f"The scan cuts off the {' and the '.join(cut_sides)} of the {NAMES[label]}, so its volume is partial."]
 
 
-def about_gaps(widths_mm: Sequence[float]) -> list[str]:
-    if not widths_mm:
+def about_gaps(gaps: Sequence[tuple[float, np.ndarray]]) -> list[str]:
+    """Each gap is its width in mm, and the labels that were found in it."""
+    crossed = [label for label in NAMES if any(label in labels for _, labels in gaps)]
+    if not crossed:
         return []
-    return [
-        f"Slices are missing through the liver (a gap of {max(widths_mm):.0f} mm), so the outline there is a guess."
-    ]
+    where = f"the {_listed(crossed)} (a gap of {max(mm for mm, labels in gaps if labels.any()):.0f} mm)"
+    return [f"Slices are missing through {where}, so the outline there is a guess."]
+
+
+def about_missing(labels: Sequence[int]) -> list[str]:
+    return [f"No {NAMES[label]} was found: it was removed, lies outside the scan, or was missed." for label in labels]
+
+
+def about_organ_outlines(labels: Sequence[int]) -> list[str]:
+    return [f"The outline of the {_listed(labels)} is uncertain."] if labels else []
+
+
+def about_contested(labels: Sequence[int]) -> list[str]:
+    return [f"Much of the {NAMES[label]} was also taken for a neighbouring organ: check both." for label in labels]
+
+
+def about_sides(named_by_file: bool) -> list[str]:
+    basis = "as the file's orientation has them" if named_by_file else "by the anatomy, against the file's orientation"
+    return [f"Left and right are named {basis}; confirm the side before relying on it."]
+
+
+def about_misplaced(pairs: Sequence[tuple[int, int]]) -> list[str]:
+    return [f"The {_listed(pair)} do not lie as expected, so left and right may be wrong." for pair in pairs]
 
 
 def about_orientation(reversed_axes: Sequence[int], followed: bool) -> str:
@@ -60,3 +83,8 @@ def about_spacing(scan: Grid, whole_liver: Volume | None) -> list[str]:
     if not suspect:
         return []
     return ["The voxel spacing of 1 mm looks like a placeholder; if it is, the volume is wrong. Check the header."]
+
+
+def _listed(labels: Sequence[int]) -> str:
+    *others, last = (NAMES[label] for label in labels)
+    return f"{', '.join(others)} and {last}" if others else last

@@ -8,8 +8,8 @@ from .volume import FULL, HALF, Grid, Volume
 _LEAST_CUT_PIECE = 0.03  # of the largest piece
 
 
-def main_pieces(mask: Volume, scan: Grid) -> np.ndarray:
-    """The largest connected piece of a boolean volume.
+def main_pieces(mask: Volume, scan: Grid, least_share: float | None = None) -> np.ndarray:
+    """The largest connected piece of a boolean volume, and any that have `least_share` of its size.
 
     Where the scan's edge cuts that piece, sizeable pieces that it also cuts stay too: lobes can join outside the scan.
     """
@@ -17,7 +17,7 @@ def main_pieces(mask: Volume, scan: Grid) -> np.ndarray:
     if count <= 1:
         return mask.voxels
     sizes = np.bincount(pieces[mask.voxels])
-    keep = np.arange(len(sizes)) == sizes.argmax()
+    keep = sizes >= least_share * sizes.max() if least_share else np.arange(len(sizes)) == sizes.argmax()
     for axis, end in faces_on_edge(mask.grid, scan):
         cut = np.unique(pieces.take(-end, axis))
         if sizes.argmax() in cut:
@@ -25,10 +25,10 @@ def main_pieces(mask: Volume, scan: Grid) -> np.ndarray:
     return np.asarray(keep[pieces])
 
 
-def solid(probability: Volume, scan: Grid) -> Volume:
+def solid(probability: Volume, scan: Grid, least_share: float | None = None) -> Volume:
     """Remove specks and fill enclosed holes."""
     mask = probability.voxels >= HALF
-    kept = main_pieces(probability.with_voxels(mask), scan)
+    kept = main_pieces(probability.with_voxels(mask), scan, least_share)
     outside, _ = ndimage.label(np.pad(~kept, 1, constant_values=True))
     filled = outside[1:-1, 1:-1, 1:-1] != 1
     voxels = probability.voxels.copy()

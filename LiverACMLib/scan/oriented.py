@@ -12,6 +12,7 @@ from .volume import FULL, Grid, Volume
 
 # Every scan is clipped to this range, as the scans that the bundled model learned from were.
 WINDOW_HU = (-125.0, 240.0)
+AIR_WINDOW_HU = (-1000.0, WINDOW_HU[0])  # what that leaves out, which outlines the lungs
 BYTES_PER_HU = FULL / (WINDOW_HU[1] - WINDOW_HU[0])
 
 
@@ -30,6 +31,12 @@ class Scan(Protocol):
         ...
 
 
+class ScanWithAir(Scan, Protocol):
+    def sample_air(self, grid: Grid) -> Volume:
+        """The CT on `grid`, as bytes that span AIR_WINDOW_HU."""
+        ...
+
+
 class Layout:
     """How an image's voxels are reordered so that its axes run as nearly as they can to head, back and left.
 
@@ -37,6 +44,7 @@ class Layout:
     """
 
     def __init__(self, image: sitk.Image, reversed_axes: tuple[int, ...] = ()) -> None:
+        self.reversed_axes = reversed_axes
         self._size, self._spacing = image.GetSize(), image.GetSpacing()
         self._origin, self._direction = image.GetOrigin(), image.GetDirection()
         directions = np.reshape(self._direction, (3, 3))[::-1, ::-1].copy()
@@ -52,6 +60,9 @@ class Layout:
     def view(self, image: sitk.Image) -> Volume:
         """The image's voxels in patient order, without a copy: valid only while the image lives."""
         return Volume(np.flip(sitk.GetArrayViewFromImage(image).transpose(self._order), self._flipped), self.grid)
+
+    def millilitres(self, mask: np.ndarray) -> float:
+        return float(np.count_nonzero(mask) * self.grid.voxel_ml * abs(np.linalg.det(self.axes)))
 
     def to_image(self, part: Volume) -> sitk.Image:
         """An image on the user's own grid that holds `part`, a crop of `self.grid`, and is zero elsewhere."""
@@ -87,7 +98,7 @@ class Layout:
 
 
 class OrientedScan:
-    """A `Scan` that reads a 3-D image in place."""
+    """A `ScanWithAir` that reads a 3-D image in place."""
 
     def __init__(self, image: sitk.Image, reversed_axes: tuple[int, ...] = ()) -> None:
         self.image = image
@@ -97,6 +108,9 @@ class OrientedScan:
 
     def sample(self, grid: Grid) -> Volume:
         return resample(self.volume, grid, WINDOW_HU)
+
+    def sample_air(self, grid: Grid) -> Volume:
+        return resample(self.volume, grid, AIR_WINDOW_HU)
 
 
 def require_same_grid(first: Layout, second: Layout, names: str) -> None:

@@ -4,14 +4,14 @@ from scipy import ndimage
 from LiverACMLib.learning.augmentation import AugmentedScan
 from LiverACMLib.learning.warps import random_pose, random_warp
 from LiverACMLib.scan.resample import resample
-from Testing.phantoms import all_points, noise, volume
+from Testing.phantoms import noise, volume
 
 
 def test_an_affine_warp_matches_scipy():
     random, source = np.random.default_rng(0), volume(noise((20, 24, 28)), spacing=2.0)
     pivot, pose = np.array([20.0, 20, 30]), random_pose(random)
     grid = source.grid.with_spacing(3.0)
-    indices = (pose @ (all_points(grid) - np.c_[pivot]) + np.c_[pivot]) / 2
+    indices = (pose @ (grid.all_points() - np.c_[pivot]) + np.c_[pivot]) / 2
     expected = ndimage.map_coordinates(source.voxels / 1, indices, order=1, mode="nearest")
     found = random_warp(random, source.grid, pivot, pose, bend_mm=0).apply(source, grid)
     assert np.abs(found.voxels.ravel() - expected).max() < 0.52

@@ -22,7 +22,9 @@ def test_patient_and_annotated_are_honoured_and_optional(tmp_path):
     assert [(case.path.name, case.patient) for case in find_cases(tmp_path, 1)] == [("a", "P"), ("b", "P"), ("d", "d")]
 
 
-@pytest.mark.parametrize("text", ["{", "[1]", '{"annotated": "1"}', '{"annotated": ["liver"]}', '{"patient": []}'])
+@pytest.mark.parametrize(
+    "text", ["{", "[1]", '{"annotated": "1"}', '{"annotated": ["liver"]}', '{"patient": []}', '{"model_labelled": 6}']
+)
 def test_a_bad_description_is_refused_by_name(case, text):
     (case.path / "case.json").write_text(text)
     with pytest.raises(InputError, match=r"case\.json"):

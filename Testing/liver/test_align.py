@@ -4,9 +4,8 @@ from scipy.spatial.transform import Rotation
 
 from LiverACMLib.liver.align import Alignment, align
 from LiverACMLib.liver.atlases import shape_atlases
-from LiverACMLib.liver.model import bundled_model
+from LiverACMLib.model import bundled
 from LiverACMLib.scan.volume import Grid
-from Testing.phantoms import all_points
 
 SCAN = Grid((60, 60, 70), np.full(3, 6.0), np.zeros(3))
 
@@ -17,12 +16,12 @@ def moved_atlas(seed, size=1):
         Rotation.from_rotvec(random.normal(0, 6, 3), degrees=True).as_matrix() * random.uniform(0.88, 1.12, 3) / size
     )
     known = Alignment(np.column_stack([linear, -linear @ random.normal([200, 170, 170], 10)]), fit=1)
-    atlas = bundled_model().spaces[0].atlas.liver
+    atlas = bundled("liver").liver.spaces[0].atlas.liver
     return atlas, known, known.prior(atlas, SCAN)
 
 
 def error_mm(found, known, liver):
-    inside = all_points(liver.grid)[:, liver.voxels.ravel() > 127]
+    inside = liver.grid.all_points()[:, liver.voxels.ravel() > 127]
     return np.linalg.norm(found.to_atlas(inside) - known.to_atlas(inside), axis=0).mean()
 
 

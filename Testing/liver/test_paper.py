@@ -3,9 +3,10 @@ import pytest
 
 from LiverACMLib import segment
 from LiverACMLib.learning.boosting import Stumps
-from LiverACMLib.liver.model import Switches, load_model, save_model
+from LiverACMLib.liver.model import Switches
 from LiverACMLib.liver.paper import PaperRecipe
 from LiverACMLib.liver.training import train_liver
+from LiverACMLib.model import Model, load_model, save_model
 from LiverACMLib.scan.parallel import using_threads
 from Testing.phantoms import dice, torso
 
@@ -14,12 +15,12 @@ from Testing.phantoms import dice, torso
 def test_the_papers_recipe_trains_saves_and_segments(phantom_cases, tmp_path, switches):
     recipe = PaperRecipe(atlases=2, samples=4000, rounds=12, switches=switches)
     with using_threads():
-        save_model(train_liver(phantom_cases[:4], recipe, 0, lambda step: None), tmp_path / "paper")
-    model = load_model(tmp_path / "paper")
+        save_model(Model(train_liver(phantom_cases[:4], recipe, 0, lambda step: None)), tmp_path / "paper")
+    model = load_model(tmp_path / "paper").liver
     assert (model.locate, model.outline, model.surface, model.switches) == ((), (), (), switches)
     assert [type(step.classifier) for space in model.spaces for step in space.steps] == [Stumps] * 8
     ct, labels = torso(seed=99)
-    assert dice(segment(ct, model=model).labels, labels) > 0.9
+    assert dice(segment(ct, model=Model(model)).labels, labels) > 0.9
 
 
 def test_its_features_are_the_published_ones():

@@ -4,8 +4,8 @@ import numpy as np
 import SimpleITK as sitk
 
 from LiverACMLib.learning.cases import all_cases
-from LiverACMLib.liver.model import load_model
 from LiverACMLib.liver.phases import carried_cases
+from LiverACMLib.model import load_model
 from LiverACMLib.scan.oriented import OrientedScan
 from LiverACMLib.scan.resample import resample
 from LiverACMLib.scan.volume import overlap
@@ -23,7 +23,7 @@ def test_the_portal_result_follows_a_breath_into_the_unenhanced_phase(tmp_path, 
         sitk.WriteImage(ct, tmp_path / name / "ct.nii.gz")
         (tmp_path / name / "case.json").write_text(json.dumps({"patient": patient, "phase": name}))
 
-    (case,) = carried_cases(all_cases(tmp_path), load_model(phantom_model))
+    (case,) = carried_cases(all_cases(tmp_path), load_model(phantom_model).liver)
     assert (case.patient, case.model_labelled) == ("a", True)
     truth = OrientedScan(sitk.Resample(labels == 1, breath, sitk.sitkNearestNeighbor))
     assert overlap(case.organ.voxels > 127, resample(truth.volume, case.organ.grid, (0, 1)).voxels > 127) > 0.95

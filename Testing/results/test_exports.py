@@ -1,5 +1,7 @@
 """Each output is read back by a library that did not write it, and compared with the mask in physical space."""
 
+import itertools
+
 import gdcm
 import numpy as np
 import pydicom
@@ -9,6 +11,7 @@ from PIL import Image, ImageDraw
 
 from LiverACMLib import segment
 from LiverACMLib.cli import main
+from LiverACMLib.labels import NAMES, ORGANS, segment_name
 from Testing.dicoms import PLANTED_NAME, altered, multi_frame, saved, tilted
 from Testing.phantoms import voxels_of
 
@@ -135,3 +138,50 @@ def test_a_label_map_carries_its_status_and_no_name(series_folder, series_result
     content = export(series_folder, tmp_path / name).read_bytes()
     assert f"automatic, not reviewed; status {series_result.status}".encode() in content
     assert "Plänted".encode() not in content
+
+
+@pytest.fixture(scope="module")
+def series_organs(series_folder):
+    return segment(series_folder, organs="all")
+
+
+def test_dicom_seg_of_all_organs(series_folder, series_organs, slices, tmp_path):
+    seg = read_with_gdcm(export(series_folder, tmp_path / "seg.dcm", "--organs", "all"))
+    pixels = np.unpackbits(np.frombuffer(seg["PixelData"], np.uint8), bitorder="little").reshape(-1, 256, 256)
+    for frame, found in zip(seg["PerFrameFunctionalGroupsSequence"], pixels, strict=True):
+        number = frame["SegmentIdentificationSequence"][0]["ReferencedSegmentNumber"][0]
+        position = numbers(frame["PlanePositionSequence"][0]["ImagePositionPatient"])
+        assert np.array_equal(found, mask_at(series_organs.labels, position, slices[0].PixelSpacing[0]) == number)
+    assert pixels.sum() == np.count_nonzero(voxels_of(series_organs.labels))
+    lung = seg["SegmentSequence"][6]
+    (kind,) = lung["SegmentedPropertyTypeCodeSequence"]
+    (side,) = kind["SegmentedPropertyTypeModifierCodeSequence"]
+    assert (kind["CodeValue"].strip(), side["CodeValue"].strip()) == (b"39607008", b"7771000")
+    assert lung["SegmentLabel"].strip() == b"Left lung (automatic, not reviewed; experimental; partial)"
+    assert f"{series_organs.volumes_ml['left lung']:.0f} mL".encode() in lung["SegmentDescription"]
+
+
+def test_rtstruct_of_all_organs(series_folder, series_organs, tmp_path):
+    structures = read_with_gdcm(export(series_folder, tmp_path / "rs.dcm", "--organs", "all", "--rtstruct"))
+    regions, outlines = structures["StructureSetROISequence"], structures["ROIContourSequence"]
+    volumes_ml = {region["ROIName"].decode().strip().lower(): float(region["ROIVolume"]) for region in regions}
+    assert volumes_ml == series_organs.volumes_ml
+    assert ["ContourSequence" in outline for outline in outlines] == list(map(bool, volumes_ml.values()))
+    assert numbers(outlines[1]["ROIDisplayColor"]).tolist() == [157, 108, 162]
+
+
+def test_each_organ_has_a_surface_of_its_own_and_none_is_replaced_unasked(small_ct, small_organs, tmp_path):
+    sitk.WriteImage(small_ct, tmp_path / "ct.mha")
+    export(tmp_path / "ct.mha", tmp_path / "o.stl", "--organs", "all").unlink()
+    for name in "spleen", "left kidney", "bladder":
+        content = (tmp_path / f"o-{name.replace(' ', '_')}.stl").read_bytes()
+        corners = np.frombuffer(content[84:], [("", "<f4", 3), ("corners", "<f4", (3, 3)), ("", "<u2")])["corners"]
+        assert np.linalg.det(corners.astype(float)).sum() / 6000 == pytest.approx(small_organs.volumes_ml[name], 0.03)
+        assert content.startswith(name.capitalize().encode())
+    assert main(["segment", str(tmp_path / "ct.mha"), "-o", str(tmp_path / "o.stl"), "--organs", "all"]) == 2
+
+
+def test_every_name_fits_a_dicom_label_and_an_stl_header():
+    for status, experimental in itertools.product(("ok", "review", "absent"), (NAMES.values(), ())):
+        summary = {"status": status, "partial": NAMES.values(), "experimental": experimental}
+        assert max(len(segment_name(summary, organ)) for organ in ORGANS.values()) <= 64

@@ -55,3 +55,12 @@ def test_a_browser_prints_it_on_one_page_with_its_pictures(report, tmp_path):
     subprocess.run(command, check=True, capture_output=True, timeout=120)
     printed = (tmp_path / "r.pdf").read_bytes()
     assert (len(re.findall(rb"/Type /Page\b", printed)), printed.count(b"/Width 1200")) == (1, 2)
+
+
+def test_all_organs_add_their_volumes_their_marks_and_the_liver_against_the_spleen(small_ct, small_organs, tmp_path):
+    write_report(small_organs, small_ct, tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    liver, spleen = (voxels_of(small_ct)[voxels_of(small_organs.labels) == label].mean() for label in (1, 2))
+    assert f"ratio {liver / spleen:.2f}, difference {liver - spleen:+.0f} HU" in page
+    assert f"Left lung <b>{small_organs.volumes_ml['left lung']:.0f} mL (experimental, partial)" in page
+    assert "Bladder <b>not found (experimental)" in page

@@ -6,7 +6,6 @@ from LiverACMLib.liver.align import Alignment
 from LiverACMLib.scan.oriented import OrientedScan
 from LiverACMLib.scan.reading import read_image
 from LiverACMLib.scan.registration import register
-from Testing.phantoms import all_points
 
 
 def test_a_known_affine_map_between_real_scans_is_recovered(scans):
@@ -17,5 +16,5 @@ def test_a_known_affine_map_between_real_scans_is_recovered(scans):
     known = Alignment(np.column_stack([linear, [150, 15, -15]]), fit=1)
     matrix, correlation = register(known.prior(moving, grid), moving, np.eye(3))
     found = Alignment(matrix[:3], fit=1)
-    assert np.linalg.norm(found.to_atlas(all_points(grid)) - known.to_atlas(all_points(grid)), axis=0).mean() < 3
+    assert np.linalg.norm(found.to_atlas(grid.all_points()) - known.to_atlas(grid.all_points()), axis=0).mean() < 3
     assert correlation == pytest.approx(1, abs=0.03)

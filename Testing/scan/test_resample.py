@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from LiverACMLib.scan.resample import at_spacing, resample
-from Testing.phantoms import all_points, noise, volume
+from Testing.phantoms import noise, volume
 
 shapes = st.tuples(*[st.integers(1, 9)] * 3)
 
@@ -21,7 +21,7 @@ def test_shrinking_takes_block_means(shape, factor):
 def test_enlarging_interpolates_linearly(shape, spacing):
     source = volume(noise(shape))
     found = at_spacing(source, spacing)
-    expected = ndimage.map_coordinates(source.voxels.astype(float), all_points(found.grid), order=1, mode="nearest")
+    expected = ndimage.map_coordinates(source.voxels.astype(float), found.grid.all_points(), order=1, mode="nearest")
     assert np.abs(found.voxels.ravel() - expected).max() < 0.9
 
 

@@ -13,8 +13,9 @@ import numpy as np
 from LiverACMLib import segment
 from LiverACMLib.labels import LIVER
 from LiverACMLib.learning.cases import all_cases
-from LiverACMLib.liver.model import Switches, load_model
+from LiverACMLib.liver.model import Switches
 from LiverACMLib.liver.recipes import RECIPES
+from LiverACMLib.model import Model, load_model
 from LiverACMLib.results.measures import evaluate
 from Testing.tools.crossvalidate import fold_of_patients, read_case, scored_cases, train_fold
 
@@ -25,12 +26,12 @@ def paper_model(cases, mean_shift, out):
     path = out / f"paper {mean_shift}.npz"
     if not path.exists():
         train_fold(cases, 0, replace(RECIPES["paper"], switches=Switches(mean_shift)), 0, path)
-    return load_model(path)
+    return load_model(path).liver
 
 
 def variants(cases, out):
     voxel_wise, published, no_prior = (paper_model(cases, use, out) for use in ("off", "with prior", "without prior"))
-    default = load_model(out / "fold0.npz")
+    default = load_model(out / "fold0.npz").liver
     return {
         "paper: one atlas": replace(voxel_wise, spaces=voxel_wise.spaces[:1]),
         "paper: five atlases": voxel_wise,
@@ -47,7 +48,7 @@ def variants(cases, out):
 
 def measure(ct, reference, model):
     started = time.perf_counter()
-    labels = segment(ct, model=model).labels
+    labels = segment(ct, model=Model(model)).labels
     figures = {"seconds": time.perf_counter() - started, **asdict(evaluate(labels, reference)[LIVER])}
     return [figures[name] for name in MEASURES]
 

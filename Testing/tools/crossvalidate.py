@@ -19,8 +19,8 @@ from PIL import Image
 from LiverACMLib import segment
 from LiverACMLib.labels import LIVER
 from LiverACMLib.learning.cases import all_cases
-from LiverACMLib.liver.model import load_model, save_model
 from LiverACMLib.liver.recipes import RECIPES
+from LiverACMLib.model import Model, load_model, save_model
 from LiverACMLib.results.files import staged
 from LiverACMLib.results.measures import evaluate
 from LiverACMLib.results.picture import GREEN, ORANGE, three_planes
@@ -66,7 +66,7 @@ def train_fold(cases, fold, recipe, seed, path, carry_phases=False):
 
     with staged([path], overwrite=False) as drafts, using_threads():
         seen = [case for case in cases if folds.get(case.patient) != fold]
-        save_model(train(seen, recipe, seed, report, carry_phases)[0], drafts[path])
+        save_model(Model(train(seen, recipe, seed, report, carry_phases)[0]), drafts[path])
 
 
 def score(case, fold, model):

@@ -13,7 +13,7 @@ import SimpleITK as sitk
 
 from LiverACMLib import segment
 from LiverACMLib.learning.cases import all_cases
-from LiverACMLib.liver.model import load_model
+from LiverACMLib.model import load_model
 from LiverACMLib.scan.parallel import each, using_threads
 from Testing.phantoms import dice
 from Testing.tools.crossvalidate import FOLDS, fold_of_patients, read_case, scored_cases, write_csv

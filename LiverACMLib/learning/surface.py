@@ -1,43 +1,49 @@
-"""Settle the surface voxel by voxel, in a band that narrows as the voxels shrink."""
+"""Settle an organ's surface voxel by voxel, in a band that narrows as the voxels shrink."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..learning.band import BandLabelling
-from ..learning.maps import Maps
 from ..scan.components import solid
 from ..scan.filters import blur
 from ..scan.oriented import Scan
 from ..scan.resample import resample
 from ..scan.volume import FULL, HALF, Grid, Volume
-from .field import Field, contrast
+from .band import BandLabelling
+from .box import contrast
+from .maps import Maps
 
 FINE_MM = 1.5
 _MARGIN_MM = 9.0
 
 
-def start_outline(field: Field, fused: Volume, scan: Scan) -> BandLabelling:
+@dataclass(frozen=True, eq=False)
+class Surroundings:
+    """What is known around one organ: the maps of its box, its median byte, and `Sites`' frame and readouts."""
+
+    maps: Maps
+    level: float
+    frame: np.ndarray
+    readouts: np.ndarray
+
+
+def start_outline(around: Surroundings, fused: Volume, averaging: bool = False) -> BandLabelling:
     """The 3 mm steps, which undo the blockiness of the regions."""
-    return _band(fused, Maps(field.maps, fused=fused), field, scan)
+    return BandLabelling(fused, Maps(around.maps, fused=fused), _near_surface, around.frame, around.readouts, averaging)
 
 
-def start_surface(field: Field, outline: Volume, scan: Scan) -> BandLabelling:
+def start_surface(around: Surroundings, outline: Volume, scan: Scan) -> BandLabelling:
     """The 1.5 mm steps, in a tight box. They also see the coarse maps: near voxels alone make a wrong lobe worse."""
     outline = solid(outline, scan.grid)
     box = outline.crop(outline.grid.box_between(*outline.bounds_above(HALF, _MARGIN_MM) or outline.grid.bounds))
     grid = box.grid.with_spacing(FINE_MM)
-    maps = Maps(field.maps, outline=outline, fine=contrast(scan.sample(grid), field.level))
-    return _band(resample(box, grid), maps, field, scan)
+    maps = Maps(around.maps, outline=outline, fine=contrast(scan.sample(grid), around.level))
+    return BandLabelling(resample(box, grid), maps, _near_surface, around.frame, around.readouts)
 
 
 def finish_surface(probability: Volume, scan: Grid) -> Volume:
     """Smooth away the ragged edge that voxel-wise decisions leave, and keep one solid organ."""
     return solid(blur(probability), scan)
-
-
-def _band(probability: Volume, maps: Maps, field: Field, scan: Scan) -> BandLabelling:
-    return BandLabelling(
-        probability, maps, _near_surface, np.linalg.inv(scan.axes), field.readouts(field.mean_alignment)
-    )
 
 
 def _near_surface(maps: Maps, spacing_mm: float) -> np.ndarray:

@@ -1,4 +1,3 @@
-import io
 import json
 import zipfile
 
@@ -9,15 +8,24 @@ from hypothesis import strategies as st
 
 from LiverACMLib import InputError
 from LiverACMLib.learning.modelfile import FORMAT_VERSION
-from LiverACMLib.liver.model import BUNDLED, bundled_model, load_model, save_model
+from LiverACMLib.model import BUNDLED, Model, bundled, choose_model, load_model, save_model
 
 
-def test_the_bundled_model_is_small_plain_and_described():
-    assert BUNDLED.stat().st_size <= 8_000_000
-    with np.load(BUNDLED, allow_pickle=False) as arrays:
+@pytest.mark.parametrize(("part", "most_mb", "atlases"), [("liver", 8, 3), ("organs", 10, 0)])
+def test_the_bundled_models_are_small_plain_and_described(part, most_mb, atlases):
+    assert (BUNDLED / f"{part}.npz").stat().st_size <= most_mb * 1e6
+    with np.load(BUNDLED / f"{part}.npz", allow_pickle=False) as arrays:
         assert {arrays[name].dtype.kind for name in arrays} <= set("fiu")
-        assert sum(arrays[name].ndim == 3 for name in arrays) == len(bundled_model().spaces) > 1
-    assert bundled_model().name in BUNDLED.with_name("README.md").read_text(encoding="utf-8")
+        assert sum(arrays[name].ndim == 3 for name in arrays) == atlases
+    assert getattr(bundled(part), part).name in (BUNDLED / "README.md").read_text(encoding="utf-8")
+
+
+def test_a_bundled_part_stands_in_for_the_one_that_a_file_lacks(phantom_model, tmp_path):
+    save_model(Model(organs=bundled("organs").organs), tmp_path / "organs")
+    for path, kinds in (phantom_model, ["custom", "bundled"]), (tmp_path / "organs", ["bundled", "custom"]):
+        assert [part.name.split()[0] for part in choose_model(path, "all")] == kinds
+    with pytest.raises(InputError, match="knows only the other organs"):
+        choose_model(tmp_path / "organs")
 
 
 def test_saving_a_loaded_model_loses_nothing(phantom_model, tmp_path):
@@ -54,7 +62,7 @@ def test_a_damaged_file_is_refused_or_reads_the_same(phantom_model, where, cut):
     ],
 )
 def test_an_unusable_model_is_refused(tmp_path, change, cause):
-    with np.load(io.BytesIO(BUNDLED.read_bytes())) as arrays:
+    with np.load(BUNDLED / "liver.npz") as arrays:
         np.savez(tmp_path / "model.npz", **{**arrays, **change})
     with pytest.raises(InputError, match=cause):
         load_model(tmp_path / "model.npz")

@@ -1,0 +1,95 @@
+"""Add the other organs to a liver's result, and judge each of them."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from .labels import BLADDER, KIDNEYS, LIVER, LUNGS, NAMES, ORGANS, PANCREAS, SPLEEN
+from .learning.maps import Maps
+from .organs.hierarchy import centre_of_body
+from .organs.model import OrganModel
+from .organs.pipeline import Found, find_organs
+from .results import verdict
+from .results.extent import cut_sides
+from .results.result import Result, on_scan_grid
+from .scan.oriented import Layout, OrientedScan
+from .scan.resample import at_spacing
+from .scan.volume import HALF, Volume
+
+_PRECEDENCE = LIVER, *KIDNEYS, SPLEEN, PANCREAS, BLADDER, *LUNGS  # for a voxel that two organs claim
+_MIRRORED = dict([KIDNEYS, KIDNEYS[::-1], LUNGS, LUNGS[::-1]])
+_CONTESTED = 0.1  # of an organ: more than this inside another means that one of the two is wrong
+_SLACK = 0.05  # how far below its required figure an organ's expected Dice may lie before it needs review
+
+
+def with_organs(
+    liver: Result, scan: OrientedScan, whole: Maps, model: OrganModel, header_doubted: bool,
+    progress: Callable[[str], None],
+) -> Result:  # fmt: skip
+    """`scan` lies the way round that the liver was segmented. The liver's own labels stay as they are."""
+    offered = [score.label for score in model.scores]
+    found = find_organs(scan, model, offered, progress, whole)
+    progress("organ labels")
+    misplaced = _on_the_wrong_side(found, centre_of_body(whole), scan.axes)
+    # Mirrored anatomy may be situs inversus under a true header, so there the file's left and right stand.
+    named_by_file = scan.layout.reversed_axes == (2,) or 2 not in scan.layout.reversed_axes
+    if scan.layout.reversed_axes == (2,):
+        found = {_MIRRORED.get(label, label): organ for label, organ in found.items()}
+        offered = sorted(_MIRRORED.get(label, label) for label in offered)
+    maps = liver.maps | {label: organ.probability for label, organ in found.items()}
+    labels, volumes_ml, contested = _painted(maps, scan.layout)
+
+    cut = {label: sides for label, organ in found.items() if (sides := cut_sides(organ.probability, scan.grid))}
+    paired = any(label in found for label in _MIRRORED)
+    expected = [label for label in (SPLEEN, *KIDNEYS, PANCREAS) if label in offered and volumes_ml[LIVER]]
+    reasons = [
+        *(verdict.about_sides(named_by_file) if paired and (header_doubted or scan.layout.reversed_axes) else []),
+        *verdict.about_misplaced(misplaced),
+        *verdict.about_missing([label for label in expected if label not in found]),
+        *verdict.about_contested(contested),
+        *verdict.about_organ_outlines([label for label, organ in found.items() if _doubtful(label, organ)]),
+        # Nearly every scan of the abdomen cuts the lungs, so that alone is no cause for review.
+        *(text for label, sides in cut.items() if label not in LUNGS for text in verdict.about_extent(sides, label)),
+    ]
+    return replace(
+        liver,
+        labels=scan.layout.to_image(labels),
+        volumes_ml={NAMES[label]: round(volumes_ml.get(label, 0.0), 1) for label in [LIVER, *offered]},
+        status="review" if reasons and liver.status == "ok" else liver.status,
+        reasons=liver.reasons + reasons,
+        partial=liver.partial + [NAMES[label] for label in sorted(cut)],
+        experimental=[NAMES[score.label] for score in model.scores if score.experimental],
+        model=f"{liver.model} and {model.name}",
+        maps=maps,
+    )
+
+
+def _painted(maps: dict[int, Volume], layout: Layout) -> tuple[Volume, dict[int, float], list[int]]:
+    """The labels on the scan's grid, the volume of each, and the organs that lost much to another."""
+    labels, volumes_ml, contested = Volume(np.zeros(layout.grid.shape, np.uint8), layout.grid), {}, []
+    for label in (label for label in _PRECEDENCE if label in maps):
+        part = on_scan_grid(maps[label], layout, HALF)
+        box, claimed = labels.voxels[layout.grid.box_between(*part.grid.bounds)], part.voxels >= HALF
+        free = claimed & (box == 0)
+        np.copyto(box, label, where=free)
+        volumes_ml[label] = layout.millilitres(free)
+        if volumes_ml[label] < (1 - _CONTESTED) * layout.millilitres(claimed):
+            contested.append(label)
+    return labels, volumes_ml, contested
+
+
+def _doubtful(label: int, organ: Found) -> bool:
+    return organ.confidence is None or organ.confidence < ORGANS[label].required_dice - _SLACK
+
+
+def _on_the_wrong_side(found: dict[int, Found], middle: np.ndarray, axes: np.ndarray) -> list[tuple[int, int]]:
+    """The pairs whose right organ does not lie to the right of the left one or, if one is missing, of the middle."""
+
+    def leftwards(label: int) -> float:
+        if label not in found:
+            return float(axes[2] @ middle)
+        coarse = at_spacing(found[label].probability, 6.0)
+        return float(axes[2] @ coarse.grid.centre_of(coarse.voxels + 1e-9))
+
+    return [pair for pair in (KIDNEYS, LUNGS) if found.keys() & pair and leftwards(pair[1]) - leftwards(pair[0]) < 20]

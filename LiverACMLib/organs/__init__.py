@@ -1,0 +1,1 @@
+"""Eight organs without registration. `pipeline` lists the stages."""

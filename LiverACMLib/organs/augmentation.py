@@ -1,0 +1,107 @@
+"""Copies of a case in which each organ changes on its own: its size, its brightness, or whether it is there."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..labels import BLADDER, KIDNEYS, LIVER, LUNGS, SPLEEN
+from ..learning.appearance import Appearance, random_appearance
+from ..learning.pathology import clouds, overlay, removal
+from ..learning.warps import random_pose, random_warp, swollen
+from ..scan.filters import blur
+from ..scan.resample import at_spacing, resample
+from ..scan.volume import FULL, HALF, Grid, Volume, as_bytes
+from .cases import TrunkCase
+
+_REMOVED = {SPLEEN: 0.07, KIDNEYS[0]: 0.06, KIDNEYS[1]: 0.06, BLADDER: 0.04}  # how often
+_GROWTH = {SPLEEN: (0.75, 1.6), KIDNEYS[0]: (0.75, 1.2), KIDNEYS[1]: (0.75, 1.2), BLADDER: (0.7, 1.5)}
+
+
+class AugmentedTrunk:
+    """A `ScanWithAir` that is drawn from its case each time it is sampled. Unless `altered`, it is the case itself."""
+
+    def __init__(self, case: TrunkCase, random: np.random.Generator, altered: bool = True) -> None:
+        self.case, self.axes, self.grid, self.altered = case, case.axes, case.ct.grid, altered
+        pose, bend_mm = (random_pose(random), random.uniform(2, 11)) if altered else (np.eye(3), 0)
+        self._warp = random_warp(random, self.grid, np.mean(self.grid.bounds, axis=0), pose, bend_mm)
+        self._organs = dict(case.organs)
+        self._removals: list[tuple[Volume, Volume]] = []
+        self._appearance: Appearance | None = None
+        self._thickened_mm = 0.0
+        if not altered:
+            return
+        for label, growth in _GROWTH.items():
+            if label in case.organs and random.random() < 0.35:
+                low, high = case.organs[label].grid.bounds
+                self._warp = swollen(self._warp, (low + high) / 2, random.uniform(*growth), 0.45 * np.mean(high - low))
+        self.grid = self._field_of_view(random)
+        for label, chance in _REMOVED.items():
+            if label in case.organs and random.random() < chance:
+                self._removals.append(removal(random, self.truth(label, self.grid.with_spacing(3.0))))
+                del self._organs[label]
+        self._appearance = self._random_appearance(random)
+        self._thickened_mm = random.uniform(4, 8) if random.random() < 0.1 else 0.0
+
+    def sample(self, grid: Grid) -> Volume:
+        ct = self._warp.apply(self.case.ct, grid)
+        for removed in self._removals:
+            overlay(ct, *removed)
+        if self._appearance:
+            ct = self._appearance.apply(ct)
+        if self._thickened_mm:
+            ct = resample(resample(ct, grid.with_spacing(np.array([self._thickened_mm, *grid.spacing[1:]]))), grid)
+        return ct
+
+    def sample_air(self, grid: Grid) -> Volume:
+        if self._appearance and self._appearance.window[0] > 0:
+            return Volume(np.full(grid.shape, FULL, np.uint8), grid)
+        return self._warp.apply(self.case.air, grid)
+
+    def truth(self, label: int, grid: Grid) -> Volume:
+        """The organ's share of each voxel, on the part of `grid` that can hold any."""
+        organ = self._organs.get(label)
+        if organ and (bounds := self._warp.bounds_of(*organ.grid.bounds)):
+            return self._warp.apply(organ, grid.crop(grid.box_between(*bounds)))
+        return Volume(np.zeros((1, 1, 1), np.uint8), grid.crop((slice(0, 1),) * 3))
+
+    def _field_of_view(self, random: np.random.Generator) -> Grid:
+        """The whole scan, or a slab of it."""
+        low, high = self._warp.usable(self.grid)
+        if random.random() < 0.55 and high[0] - low[0] > 120:
+            length = random.uniform(110, high[0] - low[0])
+            low[0] = np.clip(random.uniform(low[0] - 30, high[0] - length + 60), low[0], high[0] - length)
+            high[0] = low[0] + length
+        return self.grid.crop(self.grid.box_between(low, high))
+
+    def _random_appearance(self, random: np.random.Generator) -> Appearance:
+        """Disease in one organ, and the contrast phase of each."""
+        grid = self.grid.with_spacing(3.0)
+        organs = {label: self.truth(label, grid) for label in self._organs if label not in LUNGS}
+        diseased = [organs[label] for label in (LIVER, LIVER, LIVER, SPLEEN, *KIDNEYS) if label in organs]
+        organ = diseased[random.integers(len(diseased))] if diseased else self.truth(0, grid)
+        appearance = random_appearance(random, self._warp.apply(self.case.ct, organ.grid), organ)
+        shift = np.full(grid.shape, HALF, np.float32)
+        shift[grid.box_between(*organ.grid.bounds)] = appearance.shift.voxels
+        kidneys, excreted = random.normal(0, 18), random.uniform(40, 200) if random.random() < 0.15 else 0
+        changes = {SPLEEN: random.normal(0, 10), KIDNEYS[0]: kidneys, KIDNEYS[1]: kidneys, BLADDER: excreted}
+        for label in sorted(changes.keys() & organs.keys()):
+            share = np.clip(blur(organs[label]).voxels * (1.6 / FULL) - (0.6 if label == BLADDER else 0.1), 0, 1)
+            shift[grid.box_between(*organs[label].grid.bounds)] += changes[label] * share
+        if organs and random.random() < 0.4:
+            _add_bowel_contrast(random, Volume(shift, grid), list(organs.values()))
+        return replace(appearance, shift=Volume(as_bytes(shift), grid), fluid=None)
+
+
+def _add_bowel_contrast(random: np.random.Generator, shift: Volume, organs: list[Volume]) -> None:
+    """Brighten patches between the organs: filled bowel beside a kidney looks much like more kidney."""
+    solid = np.zeros(shift.grid.shape, np.uint8)
+    for organ in organs:
+        part = solid[shift.grid.box_between(*organ.grid.bounds)]
+        np.maximum(part, organ.voxels, out=part)
+    whole = shift.with_voxels(solid)
+    box = shift.grid.box_between(*whole.bounds_above(HALF, 30) or shift.grid.bounds)
+    near = whole.crop(box)
+    halo = np.minimum(resample(blur(at_spacing(near, 6.0), 10), near.grid).voxels / np.float32(10), 1)
+    patches = np.clip(3 * (clouds(random, near, random.uniform(20, 45)) - random.uniform(0.2, 0.9)), 0, 1)
+    outside = np.maximum(1 - blur(near).voxels * np.float32(3 / FULL), 0)
+    shift.voxels[box] += random.uniform(35, 127) * halo * patches * outside

@@ -1,0 +1,67 @@
+"""Score the paper's organ recipe on one split, with and without auto-context and the CRF.
+
+The split is fold 0 of the cross-validation. The liver here is the supervoxels' own. The models are kept in OUT.
+"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from LiverACMLib.labels import NAMES
+from LiverACMLib.learning.autocontext import run
+from LiverACMLib.learning.cases import all_cases
+from LiverACMLib.learning.maps import whole_scan_maps
+from LiverACMLib.organs.fusion import fuse
+from LiverACMLib.organs.hierarchy import Hierarchy
+from LiverACMLib.organs.recipe import ORGAN_RECIPES
+from LiverACMLib.results.result import on_scan_grid
+from LiverACMLib.scan.oriented import OrientedScan
+from LiverACMLib.scan.parallel import each, using_threads
+from LiverACMLib.scan.reading import read_image
+from LiverACMLib.scan.volume import FULL, HALF
+from Testing.tools.crossvalidate_organs import drawn_by_people, organ_folds, scored_labels, trained
+
+
+def jaccards(case, model):
+    """By whether the CRF is used, and by label."""
+    scan, reference = case.read_scan(), OrientedScan(read_image(case.labels))
+    hierarchy, figures = Hierarchy(scan, whole_scan_maps(scan), model.settings), {}
+    run(model.levels, hierarchy)
+    for crf in True, False:
+        labels = fuse(hierarchy.levels, crf * model.settings.smoothness)
+        for label in scored_labels(case):
+            part = on_scan_grid(hierarchy.supervoxels.paint(np.uint8(FULL) * (labels == label)), scan.layout, HALF)
+            found, truth = part.voxels >= HALF, reference.volume.voxels == label
+            shared = np.count_nonzero(found & truth[scan.grid.box_between(*part.grid.bounds)])
+            figures[crf, label] = 100 * shared / (np.count_nonzero(found) + np.count_nonzero(truth) - shared)
+    return figures
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scans", type=Path, help="the training folder that label_by_rule wrote")
+    parser.add_argument("out", type=Path)
+    options = parser.parse_args(arguments)
+    cases = all_cases(options.scans)
+    folds = organ_folds(cases)
+    # Scans that add only a liver or a bladder are left out: at 1.5 mm each takes some 150 MB.
+    seen = [case for case in cases if folds.get(case.patient) != 0 and drawn_by_people(case)]
+    unseen = [case for case in cases if folds.get(case.patient) == 0 and drawn_by_people(case)]
+    print(f"{'median Jaccard %':28}", *(f"{name:>12}" for name in NAMES.values()))
+    print(f"{'scans':28}", *(f"{sum(label in scored_labels(case) for case in unseen):12}" for label in NAMES))
+    for auto_context in True, False:
+        name = f"{'with' if auto_context else 'without'} auto-context"
+        recipe = replace(ORGAN_RECIPES["paper"], auto_context=auto_context)
+        model = trained(seen, recipe, options.out / f"paper organs {name}.npz")
+        with using_threads():
+            rows = each(lambda case, model=model: jaccards(case, model), unseen)
+        for crf in True, False:
+            columns = ([row[crf, label] for row in rows if (crf, label) in row] for label in NAMES)
+            medians = (f"{np.median(column):12.1f}" if column else f"{'':12}" for column in columns)
+            print(f"{name + (', CRF' if crf else ''):28}", *medians, flush=True)
+
+
+if __name__ == "__main__":
+    main()
