@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .labels import BLADDER, KIDNEYS, LIVER, LUNGS, NAMES, ORGANS, PANCREAS, SPLEEN
+from .labels import BLADDER, KIDNEYS, LIVER, LUNGS, NAMES, PANCREAS, SPLEEN
 from .learning.maps import Maps
 from .organs.hierarchy import centre_of_body
 from .organs.model import OrganModel
@@ -20,7 +20,7 @@ from .scan.volume import HALF, Volume
 _PRECEDENCE = LIVER, *KIDNEYS, SPLEEN, PANCREAS, BLADDER, *LUNGS  # for a voxel that two organs claim
 _MIRRORED = dict([KIDNEYS, KIDNEYS[::-1], LUNGS, LUNGS[::-1]])
 _CONTESTED = 0.1  # of an organ: more than this inside another means that one of the two is wrong
-_SLACK = 0.05  # how far below its required figure an organ's expected Dice may lie before it needs review
+_MOST_ML = {SPLEEN: 800, KIDNEYS[0]: 330, KIDNEYS[1]: 330}  # the confidence has met too few larger ones to judge them
 
 
 def with_organs(
@@ -48,7 +48,14 @@ def with_organs(
         *verdict.about_misplaced(misplaced),
         *verdict.about_missing([label for label in expected if label not in found]),
         *verdict.about_contested(contested),
-        *verdict.about_organ_outlines([label for label, organ in found.items() if _doubtful(label, organ)]),
+        *verdict.about_organ_outlines(
+            [
+                label
+                for label, organ in found.items()
+                if organ.doubtful or volumes_ml[label] > _MOST_ML.get(label, np.inf)
+            ]
+        ),
+        *verdict.about_kidneys([volumes_ml[label] for label in KIDNEYS if label in found.keys() - cut.keys()]),
         # Nearly every scan of the abdomen cuts the lungs, so that alone is no cause for review.
         *(text for label, sides in cut.items() if label not in LUNGS for text in verdict.about_extent(sides, label)),
     ]
@@ -60,6 +67,9 @@ def with_organs(
         reasons=liver.reasons + reasons,
         partial=liver.partial + [NAMES[label] for label in sorted(cut)],
         experimental=[NAMES[score.label] for score in model.scores if score.experimental],
+        organ_confidence={
+            NAMES[label]: round(dice, 3) for label, organ in sorted(found.items()) if (dice := organ.confidence)
+        },
         model=f"{liver.model} and {model.name}",
         maps=maps,
     )
@@ -77,10 +87,6 @@ def _painted(maps: dict[int, Volume], layout: Layout) -> tuple[Volume, dict[int,
         if volumes_ml[label] < (1 - _CONTESTED) * layout.millilitres(claimed):
             contested.append(label)
     return labels, volumes_ml, contested
-
-
-def _doubtful(label: int, organ: Found) -> bool:
-    return organ.confidence is None or organ.confidence < ORGANS[label].required_dice - _SLACK
 
 
 def _on_the_wrong_side(found: dict[int, Found], middle: np.ndarray, axes: np.ndarray) -> list[tuple[int, int]]:

@@ -44,6 +44,7 @@ def test_the_liver_is_segment_livers_and_each_volume_is_its_labels(small_organs,
     counted = {name: np.sum(labels == label) * voxel_ml for label, name in NAMES.items()}
     assert small_organs.volumes_ml == pytest.approx(counted, abs=0.06)
     assert (counted["bladder"], "not found" in small_organs.headline()) == (0, True)  # it lies far below this scan
+    assert set(small_organs.organ_confidence) == {name for name, ml in counted.items() if ml} - {"liver"}
     assert {"right lung", "left lung"} <= set(small_organs.partial) & set(small_organs.experimental)
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from slicer.i18n import tr as _
 
-from LiverACMLib.labels import marks, organs_in
+from LiverACMLib.labels import Organ, marks, organs_in
 
 from .measuring import Measurement
 
@@ -53,14 +53,22 @@ def result_texts(summary: dict[str, Any], now: Measurement) -> dict[str, str]:
         if found
         else "–",
         "organNamesLabel": "\n".join(f"{_(organ.title)}:" for organ in others),
-        "organVolumesLabel": "\n".join(_organ_text(now.volumes_ml[organ], marks(summary, organ)) for organ in others),
+        "organVolumesLabel": "\n".join(_organ_text(summary, organ, now.volumes_ml[organ]) for organ in others),
+        "organConfidenceLabel": "\n".join(
+            _overlap_text(summary["organ_confidence"].get(organ.name)) for organ in others
+        ),
         "reasonsLabel": "\n".join(notes),
     }
 
 
-def _organ_text(volume_ml: float, notes: list[str]) -> str:
+def _organ_text(summary: dict[str, Any], organ: Organ, volume_ml: float) -> str:
+    notes = marks(summary, organ)
     text = _("{volume} mL").format(volume=_whole(volume_ml)) if volume_ml else _("not found")
     return f"{text} ({', '.join(map(_, notes))})" if notes else text
+
+
+def _overlap_text(dice: float | None) -> str:
+    return _("Dice {share}%").format(share=f"{100 * dice:.0f}") if dice else "–"
 
 
 def _whole(volume_ml: float) -> str:

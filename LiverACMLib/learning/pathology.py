@@ -62,16 +62,9 @@ def resection(random: np.random.Generator, organ: Volume) -> tuple[Volume, Volum
     )
     beyond_mm -= np.quantile(beyond_mm[organ.voxels >= min(HALF, organ.voxels.max())], random.uniform(0.4, 0.85))
     removed = np.clip(beyond_mm / 3, 0, 1) * np.minimum(4.0 * blur(organ).voxels, FULL)
-    bowel = _bowel_in_fat(random, organ)
+    bowel = np.interp(clouds(random, organ, 16), [0.2, 0.6, 1.0, 1.4], [hu_to_byte(hu) for hu in (-95, 60, 20, -125)])
     bowel[beyond_mm < random.uniform(-20, 35)] = hu_to_byte(random.uniform(0, 25))  # fluid gathers at the cut
     return organ.with_voxels(as_bytes(removed)), organ.with_voxels(as_bytes(bowel))
-
-
-def removal(random: np.random.Generator, organ: Volume) -> tuple[Volume, Volume]:
-    """The same for an organ that was taken whole."""
-    return organ.with_voxels(as_bytes(6.0 * blur(organ).voxels)), organ.with_voxels(
-        as_bytes(_bowel_in_fat(random, organ))
-    )
 
 
 def overlay(volume: Volume, opacity: Volume, paint: Volume) -> None:
@@ -80,10 +73,6 @@ def overlay(volume: Volume, opacity: Volume, paint: Volume) -> None:
     volume.voxels[box] = as_bytes(
         (1 - share) * volume.voxels[box] + share * resample(paint, volume.grid.crop(box)).voxels
     )
-
-
-def _bowel_in_fat(random: np.random.Generator, like: Volume) -> np.ndarray:
-    return np.interp(clouds(random, like, 16), [0.2, 0.6, 1.0, 1.4], [hu_to_byte(hu) for hu in (-95, 60, 20, -125)])
 
 
 def clouds(random: np.random.Generator, like: Volume, size_mm: float) -> np.ndarray:

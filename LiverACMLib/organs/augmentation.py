@@ -6,14 +6,15 @@ import numpy as np
 
 from ..labels import BLADDER, KIDNEYS, LIVER, LUNGS, SPLEEN
 from ..learning.appearance import Appearance, random_appearance
-from ..learning.pathology import clouds, overlay, removal
+from ..learning.pathology import clouds, overlay
 from ..learning.warps import random_pose, random_warp, swollen
 from ..scan.filters import blur
+from ..scan.oriented import hu_to_byte
 from ..scan.resample import at_spacing, resample
 from ..scan.volume import FULL, HALF, Grid, Volume, as_bytes
 from .cases import TrunkCase
 
-_REMOVED = {SPLEEN: 0.07, KIDNEYS[0]: 0.06, KIDNEYS[1]: 0.06, BLADDER: 0.04}  # how often
+_REMOVED = {SPLEEN: 0.14, KIDNEYS[0]: 0.1, KIDNEYS[1]: 0.14, BLADDER: 0.05}  # how often
 _GROWTH = {SPLEEN: (0.75, 1.6), KIDNEYS[0]: (0.75, 1.2), KIDNEYS[1]: (0.75, 1.2), BLADDER: (0.7, 1.5)}
 
 
@@ -37,7 +38,7 @@ class AugmentedTrunk:
         self.grid = self._field_of_view(random)
         for label, chance in _REMOVED.items():
             if label in case.organs and random.random() < chance:
-                self._removals.append(removal(random, self.truth(label, self.grid.with_spacing(3.0))))
+                self._removals.append(self._removal(random, label))
                 del self._organs[label]
         self._appearance = self._random_appearance(random)
         self._thickened_mm = random.uniform(4, 8) if random.random() < 0.1 else 0.0
@@ -72,6 +73,22 @@ class AugmentedTrunk:
             low[0] = np.clip(random.uniform(low[0] - 30, high[0] - length + 60), low[0], high[0] - length)
             high[0] = low[0] + length
         return self.grid.crop(self.grid.box_between(low, high))
+
+    def _removal(self, random: np.random.Generator, label: int) -> tuple[Volume, Volume]:
+        """The organ's bed, and what falls into it: this patient's own bowel and fat, from nearby."""
+        bed = self.truth(label, self.grid.with_spacing(3.0))
+        shift = (
+            random.uniform([50, -10, -20], [100, 20, 20])
+            if label == BLADDER
+            else random.uniform([-80, -90, -25], [0, -45, 25])
+        )
+        donor = replace(bed.grid, origin=bed.grid.origin + shift)
+        tissue = self._warp.apply(self.case.ct, donor).voxels
+        # What lies in another organ or in front of the patient becomes fat, and now and then all of it does.
+        fat = np.maximum.reduce([self._warp.apply(organ, donor).voxels for organ in self.case.organs.values()]) > 20
+        fat |= (tissue == 0) | (random.random() < 0.15)
+        paint = np.where(fat, np.uint8(hu_to_byte(random.uniform(-110, -80))), tissue)
+        return bed.with_voxels(as_bytes(6.0 * blur(bed).voxels)), bed.with_voxels(paint)
 
     def _random_appearance(self, random: np.random.Generator) -> Appearance:
         """Disease in one organ, and the contrast phase of each."""

@@ -17,8 +17,12 @@ from .hierarchy import Hierarchy
 from .model import OrganModel, Refiner
 from .refine import Rough, claim_of, rough_organ, signs
 
-_LEAST_ML = 8.0
-_LEAST_CONFIDENCE = 0.5  # of the Dice required of the organ
+# An error is the expected 1 - Dice, as a multiple of what the organ's required figure allows.
+_DOUBTFUL_ERROR = 1.6
+# Up to each volume in mL, the greatest error that is believed. A small, doubtful find is most often bowel in the bed
+# of an organ that is not there.
+_BELIEVED = (8, 0.0), (50, _DOUBTFUL_ERROR), (150, 3.4), (np.inf, np.inf)
+_LEAST_CONFIDENCE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +31,7 @@ class Found:
 
     probability: Volume
     confidence: float | None = None
+    doubtful: bool = True
 
 
 def find_organs(
@@ -65,6 +70,7 @@ def _refine(scan: ScanWithAir, rough: Rough, refiner: Refiner) -> Found | None:
     organ = rough.finish(band.probability, scan.grid)
     confidence = float(refiner.calibration.expected_dice(signs(rough.fused, outline.probability, organ)))
     volume_ml = np.count_nonzero(organ.voxels >= HALF) * organ.grid.voxel_ml
-    # What is left of a speck or a wild guess is most often bowel in the bed of an organ that is not there.
-    believable = volume_ml >= _LEAST_ML and confidence >= _LEAST_CONFIDENCE * ORGANS[rough.label].required_dice
-    return Found(organ, confidence) if believable else None
+    error = (1 - confidence) / (1 - ORGANS[rough.label].required_dice)
+    if confidence < _LEAST_CONFIDENCE or error > next(most for up_to, most in _BELIEVED if volume_ml < up_to):
+        return None
+    return Found(organ, confidence, error > _DOUBTFUL_ERROR)

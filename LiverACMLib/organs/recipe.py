@@ -21,7 +21,7 @@ _ALIKE = (SPLEEN,), KIDNEYS, (PANCREAS,), LUNGS, (BLADDER,)  # the organs that s
 class OrganRecipe:
     """The default: the paper's hierarchy with long-range probes and perceptrons, then the liver's surface stage."""
 
-    copies: int = 260  # scans in all, the cases themselves among them
+    copies: int = 290  # scans in all, the cases themselves among them
     samples: int = 800_000
     updates: int = 3200
     misled: float = 0.8  # the share of organs that the surface stage also meets with a mistake put in

@@ -40,10 +40,15 @@ def targets(supervoxels: Supervoxels, classes: Volume, known: Collection[int]) -
 
 
 def by_confidence(wanted: np.ndarray, inherited: np.ndarray) -> np.ndarray:
-    """The paper's weights: how sure the level before was of its best class, and nothing where it was unsure."""
+    """The paper's weights: how sure the level before was of its best class, and nothing where it was unsure.
+
+    The paper does not say how it balanced its classes. Left alone, the trees give up every small organ.
+    """
     best = inherited.max(axis=0) / FULL
     confidence = np.maximum(best, 1 - best)
-    return np.where(confidence > 0.6, confidence, 0) * ~np.isnan(wanted).all(axis=1)
+    organs = np.nan_to_num(wanted) >= 0.5
+    rarity = np.sqrt((organs * (len(wanted) / np.maximum(organs.sum(axis=0), 1))).max(axis=1).clip(1))
+    return np.where(confidence > 0.6, confidence, 0) * rarity * ~np.isnan(wanted).all(axis=1)
 
 
 def by_confidence_in_organs(wanted: np.ndarray, inherited: np.ndarray) -> np.ndarray:

@@ -13,10 +13,11 @@ _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #1b1b1b; max-width: 960px; margin: 2em auto; padding: 0 1em }
 h1 { font-size: 1.6em; margin-bottom: .2em } h2 { font-size: 1.1em; margin: 1.1em 0 .3em }
 img { width: 100%; display: block } section { break-inside: avoid } p, ul { margin: .4em 0 }
-th { text-align: left; font-weight: normal; color: #555; padding-right: 2em } td { font-weight: 600 }
+th { text-align: left; font-weight: normal; color: #555; padding-right: 2em; white-space: nowrap }
+td { font-weight: 600 }
 .status { padding: .1em .6em; border-radius: 4px; background: #ddd; print-color-adjust: exact }
 .ok { background: #cfe8cf } .review { background: #ffdf9e } .failed { background: #f6c3c3 }
-.organs { columns: 2 26em; margin: .6em 0 } small { color: #555 }
+.organs { margin: .6em 0; line-height: 1.2 } .organs td { padding-right: 2em }
 .swatch { display: inline-block; width: .8em; height: .8em; margin-right: .5em; print-color-adjust: exact }
 footer { margin-top: 1.5em; color: #555; font-size: .85em }
 @page { margin: 14mm } @media print { body { margin: 0; font-size: 10pt } }

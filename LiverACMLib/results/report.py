@@ -14,6 +14,7 @@ from .result import Result
 from .shading import shaded_views
 
 _EXPERIMENTAL = "Experimental: this organ's accuracy is below its target, or was measured on fewer than five scans."
+_ORGAN_HEADINGS = '<table class="organs"><tr><th>Organ<th>Volume<th>Expected Dice<th>SNOMED CT'
 _STEATOSIS = "The usual limits for steatosis hold only for scans without contrast."
 
 
@@ -25,17 +26,19 @@ def write_report(result: Result, ct: sitk.Image, path: Path) -> None:
         if result.volumes_ml[organ.name] and organ.label in (LIVER, SPLEEN)
     }
     rows, notes = {"Status": status_badge(result.status)}, list(result.reasons)
-    if LIVER in mean_hu:
+    several = len(result.organs) > 1
+    if LIVER in mean_hu and not several:
         rows["Liver volume, with tumours and vessels"] = html.escape(result.volume_text())
-        rows["Mean attenuation"] = f"{mean_hu[LIVER]:.0f} HU"
         rows["Confidence (expected Dice)"] = f"{result.confidence:.2f}"
+    if LIVER in mean_hu:
+        rows["Mean attenuation of the liver"] = f"{mean_hu[LIVER]:.0f} HU"
     if len(mean_hu) == 2:
         rows["Liver-to-spleen attenuation"] = _liver_to_spleen(mean_hu[LIVER], mean_hu[SPLEEN])
         notes.append(_STEATOSIS)
     rows["Model"] = html.escape(result.model)
     parts = ["<table>", *(f"<tr><th>{name}<td>{value}" for name, value in rows.items()), "</table>"]
-    if several := len(result.organs) > 1:
-        parts += ['<div class="organs">', *(_organ(result, organ) for organ in result.organs), "</div>"]
+    if several:
+        parts += [_ORGAN_HEADINGS, *(_organ(result, organ) for organ in result.organs), "</table>"]
         notes += [_EXPERIMENTAL] if result.experimental else []
     parts += ["<ul>", *(f"<li>{html.escape(note)}" for note in notes), "</ul>"]
     pictures = {"Outline in three planes": result_in_planes(ct, result)}
@@ -55,6 +58,6 @@ def _liver_to_spleen(liver_hu: float, spleen_hu: float) -> str:
 
 def _organ(result: Result, organ: Organ) -> str:
     swatch = f'<span class="swatch" style="background: rgb{organ.colour}"></span>'
-    return (
-        f"<div>{swatch}{organ.title} <b>{result.volume_text(organ)}</b> <small>SNOMED CT {organ.code[0]}</small></div>"
-    )
+    dice = result.confidence if organ.label == LIVER else result.organ_confidence.get(organ.name)
+    expected = f"{dice:.2f}" if dice else ""
+    return f"<tr><th>{swatch}{organ.title}<td>{result.volume_text(organ)}<th>{expected}<th>{organ.code[0]}"

@@ -22,8 +22,9 @@ class Result:
     """The labels of one scan and how far to trust them.
 
     `status` is "ok", "review" (look closely; `reasons` says where and why) or "absent" (no liver; the mask is empty).
-    `confidence` is the liver's expected Dice. `partial` names the organs that the scan's edge cuts off, and
-    `experimental` those whose accuracy is too low or too little measured.
+    `confidence` is the liver's expected Dice, and `organ_confidence` that of each other organ that was found.
+    `partial` names the organs that the scan's edge cuts off, and `experimental`
+    those whose accuracy is too low or too little measured.
     """
 
     labels: sitk.Image = field(repr=False)
@@ -39,6 +40,7 @@ class Result:
     doubt_map: Volume = field(repr=False)
     layout: Layout = field(repr=False)
     experimental: list[str] = field(default_factory=list)
+    organ_confidence: dict[str, float] = field(default_factory=dict)
 
     @functools.cached_property
     def probability(self) -> sitk.Image:
@@ -54,7 +56,7 @@ class Result:
 
     def summary(self) -> dict[str, Any]:
         """All but the images, ready for JSON."""
-        names = "status", "volumes_ml", "partial", "experimental", "confidence", "reasons", "model"
+        names = "status", "volumes_ml", "partial", "experimental", "confidence", "organ_confidence", "reasons", "model"
         places = [asdict(place) for place in self.uncertain_places]
         return {name: getattr(self, name) for name in names} | {"uncertain_places": places, "legend": self.legend}
 
@@ -81,7 +83,8 @@ class Result:
     def headline(self) -> str:
         """A line for the liver, and one for each other organ."""
         liver = f"Liver {self.volume_text()}, status {self.status}, expected Dice {self.confidence:.2f}"
-        others = [f"{organ.title} {self.volume_text(organ)}" for organ in self.organs[1:]]
+        expected = {name: f", expected Dice {dice:.2f}" for name, dice in self.organ_confidence.items()}
+        others = [f"{organ.title} {self.volume_text(organ)}{expected.get(organ.name, '')}" for organ in self.organs[1:]]
         return "\n".join(["No liver found" if self.status == "absent" else liver, *others])
 
 

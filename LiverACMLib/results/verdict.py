@@ -45,6 +45,13 @@ def about_organ_outlines(labels: Sequence[int]) -> list[str]:
     return [f"The outline of the {_listed(labels)} is uncertain."] if labels else []
 
 
+def about_kidneys(whole_ml: Sequence[float]) -> list[str]:
+    """A leak into contrast-filled bowel can have a high confidence, but it makes the pair unequal."""
+    if len(whole_ml) < 2 or min(whole_ml) >= 0.65 * max(whole_ml):
+        return []
+    return ["The right kidney and the left kidney differ much in size: check both outlines."]
+
+
 def about_contested(labels: Sequence[int]) -> list[str]:
     return [f"Much of the {NAMES[label]} was also taken for a neighbouring organ: check both." for label in labels]
 

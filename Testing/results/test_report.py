@@ -62,5 +62,5 @@ def test_all_organs_add_their_volumes_their_marks_and_the_liver_against_the_sple
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     liver, spleen = (voxels_of(small_ct)[voxels_of(small_organs.labels) == label].mean() for label in (1, 2))
     assert f"ratio {liver / spleen:.2f}, difference {liver - spleen:+.0f} HU" in page
-    assert f"Left lung <b>{small_organs.volumes_ml['left lung']:.0f} mL (experimental, partial)" in page
-    assert "Bladder <b>not found (experimental)" in page
+    assert f"Left lung<td>{small_organs.volumes_ml['left lung']:.0f} mL (experimental, partial)" in page
+    assert "Bladder<td>not found (experimental)" in page

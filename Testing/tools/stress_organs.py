@@ -1,0 +1,79 @@
+"""Give the organ models of a finished cross-validation scans with an organ removed, cut or flipped.
+
+The scans are those in which people drew the spleen and both kidneys. Prints how often each check holds. Training
+removes organs in a like way, though by other code.
+"""
+
+import argparse
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+from scipy import ndimage
+
+from LiverACMLib import segment
+from LiverACMLib.labels import KIDNEYS, NAMES, SPLEEN
+from LiverACMLib.learning.cases import all_cases
+from LiverACMLib.model import Model, load_model
+from LiverACMLib.scan.parallel import each, using_threads
+from LiverACMLib.scan.reading import read_image
+from Testing.phantoms import voxels_of, with_voxels
+from Testing.tools.crossvalidate import FOLDS
+from Testing.tools.crossvalidate_organs import drawn_by_people, organ_folds
+
+
+def without(ct, labels, label):
+    """The organ's bed is filled with the tissue from 7 cm further forward, which is mostly fat and bowel."""
+    hu, box = voxels_of(ct), ndimage.find_objects(labels, label)[-1]
+    box = tuple(slice(max(part.start - by, 0), part.stop + by) for part, by in zip(box, (1, 4, 4), strict=True))
+    bed = ndimage.maximum_filter(labels[box] == label, (3, 7, 7)) & np.isin(labels[box], (0, label))
+    donor, organs = (np.roll(array[box[0]], round(70 / ct.GetSpacing()[1]), 1)[:, *box[1:]] for array in (hu, labels))
+    hu[box][bed] = np.where(organs > 0, -95, donor)[bed]
+    return with_voxels(ct, hu)
+
+
+def checks(case, model):
+    def run(image):
+        return segment(image, organs="all", model=model, threads=1)
+
+    ct, labels = read_image(case.ct), voxels_of(read_image(case.labels))
+    for label in SPLEEN, *KIDNEYS:
+        result, kind = run(without(ct, labels, label)), NAMES[label].split()[-1]
+        yield f"a removed {kind} is left empty", not result.volumes_ml[NAMES[label]]
+        yield "a removed organ is named in a reason", any(NAMES[label] in reason for reason in result.reasons)
+
+    heights = {label: box[0] for label, box in enumerate(ndimage.find_objects(labels), 1) if box}
+    middle = (heights[KIDNEYS[1]].start + heights[KIDNEYS[1]].stop) // 2
+    yield "a kidney cut in half is called partial", "left kidney" in run(ct[:, :, middle:]).partial
+    if (lowest := min(heights[label].start for label in range(1, 6)) - 3) >= 10:
+        below = run(ct[:, :, :lowest]).volumes_ml
+        yield "a scan of the pelvis has no organ but the bladder", sum(below.values()) == below["bladder"]
+
+    for axes, name in ((2,), "mirrored"), ((1, 2), "turned half round"):
+        reasons = run(with_voxels(ct, np.flip(sitk.GetArrayViewFromImage(ct), axes))).reasons
+        yield f"a scan that is {name} is told of its sides", any("Left and right" in reason for reason in reasons)
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scans", type=Path, help="the training folder that label_by_rule wrote")
+    parser.add_argument("out", type=Path, help="the cross-validation's folder")
+    options = parser.parse_args(arguments)
+    cases = all_cases(options.scans)
+    folds, outcomes = organ_folds(cases), defaultdict(list)
+    models = [
+        Model(load_model(options.out / f"fold{fold}.npz").liver, load_model(options.out / f"organs{fold}.npz").organs)
+        for fold in range(FOLDS)
+    ]
+    drawn = [case for case in cases if {SPLEEN, *KIDNEYS} <= set(drawn_by_people(case))]
+    with using_threads():
+        for own in each(lambda case: list(checks(case, models[folds[case.patient]])), drawn):
+            for name, holds in own:
+                outcomes[name].append(holds)
+    for name, held in outcomes.items():
+        print(f"{name:56}{sum(held):3} of {len(held)}")
+
+
+if __name__ == "__main__":
+    main()
