@@ -5,7 +5,7 @@ set(EXTENSION_HOMEPAGE "") # these three need a public address, which the reposi
 set(EXTENSION_ICONURL "")
 set(EXTENSION_SCREENSHOTURLS "")
 set(EXTENSION_CONTRIBUTORS "The LiverACM developers")
-set(EXTENSION_DESCRIPTION "Segments the liver in CT, offline and on the CPU. For non-commercial research; not a medical device.")
+set(EXTENSION_DESCRIPTION "Segments the liver, or eight organs, in CT, offline and on the CPU. For non-commercial research; not a medical device.")
 set(EXTENSION_DEPENDS "NA")
 
 find_package(Slicer REQUIRED)
@@ -117,6 +117,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/scan/dicom/volume.py
     LiverACMLib/scan/filters.py
     LiverACMLib/scan/interpolate.py
+    LiverACMLib/scan/names.py
     LiverACMLib/scan/oriented.py
     LiverACMLib/scan/parallel.py
     LiverACMLib/scan/reading.py

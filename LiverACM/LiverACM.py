@@ -27,10 +27,11 @@ class LiverACM(ScriptedLoadableModule):
         parent.contributors = ["The LiverACM developers"]
         parent.helpText = _(
             "Choose a CT and click <b>Segment Liver</b>. The result includes the liver's tumours and vessels. "
+            "<b>Segment All Organs</b> adds the spleen, kidneys, pancreas, lungs and bladder. "
             "Review it with <b>Next uncertain place</b>, and correct it with <b>Edit in Segment Editor</b>. "
             "Nothing leaves this computer. This is research software, not a medical device."
         )
         parent.acknowledgementText = _(
-            "The bundled model learned from the LiTS, 3D-IRCADb, BTCV, Medical Segmentation Decathlon and TCIA "
-            "collections, and is for non-commercial research only."
+            "The bundled models learned from the LiTS, 3D-IRCADb, BTCV, Medical Segmentation Decathlon and TCIA "
+            "collections, and are for non-commercial research only."
         )

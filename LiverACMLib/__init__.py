@@ -1,4 +1,4 @@
-"""LiverACM: fast, offline liver segmentation from CT. Research software, not a medical device."""
+"""LiverACM: fast, offline liver and organ segmentation in CT. Research software, not a medical device."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from .segmentation import Result, segment
 
 __all__ = ["InputError", "Result", "__version__", "segment"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> Any:

@@ -14,6 +14,7 @@ from .results import verdict
 from .results.extent import cut_sides
 from .results.result import Result, on_scan_grid
 from .scan.oriented import Layout, OrientedScan
+from .scan.parallel import is_compiled, kernel
 from .scan.resample import at_spacing
 from .scan.volume import HALF, Volume
 
@@ -28,19 +29,23 @@ def with_organs(
     progress: Callable[[str], None],
 ) -> Result:  # fmt: skip
     """`scan` lies the way round that the liver was segmented. The liver's own labels stay as they are."""
-    offered = [score.label for score in model.scores]
-    found = find_organs(scan, model, offered, progress, whole)
+    if not is_compiled(_sentinel):
+        progress("compile")
+    found = find_organs(scan, model, [score.label for score in model.scores], progress, whole)
     progress("organ labels")
+    if not liver.volumes_ml["liver"] and not found.keys() & {SPLEEN, *KIDNEYS}:
+        found.pop(PANCREAS, None)  # no scan shows it alone, so it is a loop of bowel
     misplaced = _on_the_wrong_side(found, centre_of_body(whole), scan.axes)
     # Mirrored anatomy may be situs inversus under a true header, so there the file's left and right stand.
-    named_by_file = scan.layout.reversed_axes == (2,) or 2 not in scan.layout.reversed_axes
-    if scan.layout.reversed_axes == (2,):
-        found = {_MIRRORED.get(label, label): organ for label, organ in found.items()}
-        offered = sorted(_MIRRORED.get(label, label) for label in offered)
+    renamed = _MIRRORED if scan.layout.reversed_axes == (2,) else {}
+    named_by_file = bool(renamed) or 2 not in scan.layout.reversed_axes
+    found = dict(sorted((renamed.get(label, label), organ) for label, organ in found.items()))
+    offered = dict(sorted((renamed.get(score.label, score.label), score) for score in model.scores))
     maps = liver.maps | {label: organ.probability for label, organ in found.items()}
     labels, volumes_ml, contested = _painted(maps, scan.layout)
 
     cut = {label: sides for label, organ in found.items() if (sides := cut_sides(organ.probability, scan.grid))}
+    huge = [label for label, most_ml in _MOST_ML.items() if volumes_ml.get(label, 0) > most_ml]
     paired = any(label in found for label in _MIRRORED)
     expected = [label for label in (SPLEEN, *KIDNEYS, PANCREAS) if label in offered and volumes_ml[LIVER]]
     reasons = [
@@ -48,13 +53,7 @@ def with_organs(
         *verdict.about_misplaced(misplaced),
         *verdict.about_missing([label for label in expected if label not in found]),
         *verdict.about_contested(contested),
-        *verdict.about_organ_outlines(
-            [
-                label
-                for label, organ in found.items()
-                if organ.doubtful or volumes_ml[label] > _MOST_ML.get(label, np.inf)
-            ]
-        ),
+        *verdict.about_organ_outlines([label for label, organ in found.items() if organ.doubtful or label in huge]),
         *verdict.about_kidneys([volumes_ml[label] for label in KIDNEYS if label in found.keys() - cut.keys()]),
         # Nearly every scan of the abdomen cuts the lungs, so that alone is no cause for review.
         *(text for label, sides in cut.items() if label not in LUNGS for text in verdict.about_extent(sides, label)),
@@ -65,22 +64,27 @@ def with_organs(
         volumes_ml={NAMES[label]: round(volumes_ml.get(label, 0.0), 1) for label in [LIVER, *offered]},
         status="review" if reasons and liver.status == "ok" else liver.status,
         reasons=liver.reasons + reasons,
-        partial=liver.partial + [NAMES[label] for label in sorted(cut)],
-        experimental=[NAMES[score.label] for score in model.scores if score.experimental],
-        organ_confidence={
-            NAMES[label]: round(dice, 3) for label, organ in sorted(found.items()) if (dice := organ.confidence)
-        },
+        partial=liver.partial + [NAMES[label] for label in cut],
+        experimental=[NAMES[label] for label, score in offered.items() if score.experimental],
+        organ_confidence={NAMES[label]: round(dice, 3) for label, organ in found.items() if (dice := organ.confidence)},
         model=f"{liver.model} and {model.name}",
         maps=maps,
     )
 
 
+@kernel
+def _sentinel() -> None:
+    pass
+
+
 def _painted(maps: dict[int, Volume], layout: Layout) -> tuple[Volume, dict[int, float], list[int]]:
-    """The labels on the scan's grid, the volume of each, and the organs that lost much to another."""
-    labels, volumes_ml, contested = Volume(np.zeros(layout.grid.shape, np.uint8), layout.grid), {}, []
+    """The labels in a box of the scan's grid, the volume of each, and the organs that lost much to another."""
+    corners, margin_mm = np.array([organ.grid.bounds for organ in maps.values()]), layout.grid.spacing + 1
+    grid = layout.grid.crop(layout.grid.box_between(corners[:, 0].min(0) - margin_mm, corners[:, 1].max(0) + margin_mm))
+    labels, volumes_ml, contested = Volume(np.zeros(grid.shape, np.uint8), grid), {}, []
     for label in (label for label in _PRECEDENCE if label in maps):
         part = on_scan_grid(maps[label], layout, HALF)
-        box, claimed = labels.voxels[layout.grid.box_between(*part.grid.bounds)], part.voxels >= HALF
+        box, claimed = labels.voxels[grid.box_between(*part.grid.bounds)], part.voxels >= HALF
         free = claimed & (box == 0)
         np.copyto(box, label, where=free)
         volumes_ml[label] = layout.millilitres(free)

@@ -168,7 +168,7 @@ def _reporter() -> Callable[[str], None]:
 
 def _explain_wait(stage: str) -> None:
     if stage == "compile":
-        print("Compiling for this computer. Only the first run does this.", file=sys.stderr, flush=True)
+        print("Compiling for this computer. Only the first run of its kind does this.", file=sys.stderr, flush=True)
 
 
 @contextmanager

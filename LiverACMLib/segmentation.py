@@ -21,8 +21,9 @@ from .results.places import uncertain_places
 from .results.result import Result, on_scan_grid
 from .scan.checks import check_ct
 from .scan.oriented import Layout, OrientedScan
-from .scan.parallel import is_compiled, using_threads
+from .scan.parallel import is_compiled, kernel, using_threads
 from .scan.reading import as_volume
+from .scan.resample import compile_for_any_scan
 from .scan.source import Source, read_source
 from .scan.volume import HALF, Volume
 
@@ -66,8 +67,9 @@ def segment(
     source = image if isinstance(image, Source) else read_source(Path(image), series)
     scan = OrientedScan(source.image)
     check_ct(scan.volume)
-    if not is_compiled():
+    if not is_compiled(_sentinel):
         progress("compile")
+        compile_for_any_scan()
     with using_threads(threads):
         progress("orientation")
         whole = whole_scan_maps(scan)
@@ -88,6 +90,11 @@ def segment(
     labels = sitk.GetArrayViewFromImage(result.labels)
     gaps = [(mm, np.unique(labels[slices])) for slices, mm in source.gaps]
     return result.reviewed_for(verdict.about_gaps(gaps))
+
+
+@kernel
+def _sentinel() -> None:
+    pass
 
 
 def _better_way_round(as_given: Result, turned: Result, reversed_axes: tuple[int, ...], lead: float) -> Result:

@@ -15,6 +15,7 @@ from Testing.dicoms import real_series, saved
 from Testing.phantoms import TINY, write_cases
 
 SHARED_SCANS = Path(__file__).parents[2] / "shared" / "data" / "scans"
+STORED = Path(__file__).with_name("stored")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

@@ -65,7 +65,6 @@ def test_an_output_is_replaced_only_with_overwrite(folder, phantom_model):
         ("segment phantom.nii.gz -o o.nii --threads 0", "1 or more"),
         ("segment phantom.nii.gz", "--output"),
         ("segment phantom.nii.gz -o o.nii --organs spleen", "invalid choice"),
-        ("train . -o m.npz --organs all", "No organ but the liver"),
         ("train . -o m.npz --organs all --start-from bundled", "the liver alone"),
         ("train missing -o m.npz", "not a folder"),
         ("evaluate truth.nii.gz phantom.nii.gz", "give labels"),

@@ -1,4 +1,5 @@
 import ast
+import graphlib
 import importlib.util
 import os
 import re
@@ -12,6 +13,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 # A part may import only itself and the parts of lower rank. All that is not listed sits on top.
 RANKS = {"errors": 0, "labels": 0, "scan": 1, "learning": 2, "liver": 3, "organs": 3, "results": 3, "__version__": 0}
+ENTRY_POINTS = {"__init__", "__main__", "LiverACM", "worker", "jobs"}
 
 
 def files_in(folder):
@@ -36,6 +38,20 @@ def test_imports_point_one_way():
             assert top not in ("slicer", "qt", "vtk", "Testing"), path
             if top == "LiverACMLib" and part in RANKS and rest[:1] != [part]:
                 assert RANKS.get(rest[0] if rest else "", 9) < RANKS[part], path
+
+
+def test_no_file_imports_one_that_imports_it_and_none_is_left_unused():
+    def dotted(parts):
+        return ".".join(parts).removeprefix("LiverACM.")  # Slicer puts that folder itself on the path
+
+    paths = [*(ROOT / "LiverACMLib").rglob("*.py"), *(ROOT / "LiverACM").rglob("*.py")]
+    files = {dotted(path.relative_to(ROOT).with_suffix("").parts): path for path in paths}
+    needs = {
+        module: {dotted(parts) for name in imports_of(path) for parts in (name, name[:-1])} & set(files)
+        for module, path in files.items()
+    }
+    graphlib.TopologicalSorter(needs).prepare()  # raises on a cycle
+    assert {module.split(".")[-1] for module in set(files).difference(*needs.values())} == ENTRY_POINTS
 
 
 @pytest.mark.parametrize(("lists", "folder"), [(".", "LiverACMLib"), ("LiverACM", "LiverACM")])

@@ -1,6 +1,7 @@
 """Drive the real panel as a clinician would, on Slicer's real libraries and a stand-in for its application.
 
-Writes panel.png, views.png, uncertainty.png, scene.mrb and liver.seg.nrrd to OUT, and prints what each step took.
+Writes panel.png, views.png, uncertainty.png, scene.mrb, liver.seg.nrrd, organs-panel.png and organs-views.png to OUT,
+and prints what each step took.
 """
 
 import argparse
@@ -18,12 +19,17 @@ def walk(application, ct, out):
     import LiverACM
     from Testing.standins.screens import four_up
 
-    def click_and_wait():
+    def click_and_wait(button):
         started = time.perf_counter()
-        ui.segmentButton.click()
+        button.click()
         application.wait_until(lambda: panel.job is None)
         assert ui.resultBox.visible, ui.messageLabel.text
         return time.perf_counter() - started
+
+    def save_panel(name, height):
+        panel.parent.resize(440, height)
+        application.processEvents()
+        panel.parent.grab().save(str(out / name))
 
     def liver_ml():
         return int(ui.volumeLabel.text.split()[0])
@@ -33,8 +39,8 @@ def walk(application, ct, out):
     volume.GetDisplayNode().SetWindowLevel(400, 50)
     panel = application.open_panel(LiverACM.LiverACMWidget)
     ui = panel.ui
-    print(f"First click: {click_and_wait():.2f} s")
-    print(f"Second click: {click_and_wait():.2f} s, {ui.volumeLabel.text}, {ui.statusLabel.text}")
+    print(f"First click: {click_and_wait(ui.segmentButton):.2f} s")
+    print(f"Second click: {click_and_wait(ui.segmentButton):.2f} s, {ui.volumeLabel.text}, {ui.statusLabel.text}")
     node, automatic_ml = panel.review.node, liver_ml()
     started = time.perf_counter()
     node.RemoveClosedSurfaceRepresentation()
@@ -48,9 +54,7 @@ def walk(application, ct, out):
         print(ui.placeLabel.text)
     four_up(application).save(out / "uncertainty.png")
     ui.uncertaintyBox.checked = False
-    panel.parent.resize(440, 640)
-    application.processEvents()
-    panel.parent.grab().save(str(out / "panel.png"))
+    save_panel("panel.png", 680)
 
     ui.editButton.click()
     slices = slicer.util.arrayFromSegmentBinaryLabelmap(node, "liver", volume).any(axis=(1, 2)).nonzero()[0]
@@ -71,6 +75,10 @@ def walk(application, ct, out):
     assert reloaded
     application.wait_until(lambda: ui.resultBox.visible and liver_ml() == automatic_ml, seconds=30)
     print(f"After saving and reloading: {ui.volumeLabel.text}")
+
+    print(f"All organs: {click_and_wait(ui.allOrgansButton):.2f} s")
+    four_up(application).save(out / "organs-views.png")
+    save_panel("organs-panel.png", 900)
     application.close_panel(panel)
 
 

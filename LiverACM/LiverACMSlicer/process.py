@@ -42,6 +42,7 @@ class Worker:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             env={**os.environ, "ITK_AUTOLOAD_PATH": ""},  # Slicer's ITK plug-ins do not fit the worker's SimpleITK
+            pipesize=1 << 20,  # where the system allows it, a scan crosses in half the time
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         self.pid: int | None = None  # of the interpreter: PythonSlicer is only its launcher

@@ -47,7 +47,7 @@ def random_appearance(random: np.random.Generator, ct: Volume, organ: Volume) ->
     """Draw changes that suit this organ. Both volumes are on one 3 mm grid."""
     inside = organ.voxels >= HALF
     gain = random.uniform(0.1, 0.6) if random.random() < 0.25 else random.uniform(0.7, 1.35)
-    phase = _phase_table(gain, random.normal(0, 6), keep_bone=random.random() < 0.6)
+    phase = phase_table(gain, random.normal(0, 6), keep_bone=random.random() < 0.6)
     level = float(np.median(phase[ct.voxels[inside]])) if inside.any() else float(HALF)
     # A fatty liver, or one that contrast has not reached yet.
     change = max(random.uniform(-55, 20), hu_to_byte(0) - level) if random.random() < 0.35 else 0.0
@@ -63,7 +63,11 @@ def random_appearance(random: np.random.Generator, ct: Volume, organ: Volume) ->
     return Appearance(phase, level, shift, fluid, noise_hu, window, int(random.integers(2**31)))
 
 
-def _phase_table(gain: float, offset_hu: float, keep_bone: bool) -> np.ndarray:
+def thickened(ct: Volume, slice_mm: float) -> Volume:
+    return resample(resample(ct, ct.grid.with_spacing(np.array([slice_mm, *ct.grid.spacing[1:]]))), ct.grid)
+
+
+def phase_table(gain: float, offset_hu: float, keep_bone: bool) -> np.ndarray:
     base, bright = hu_to_byte(_UNENHANCED_HU), hu_to_byte(200)
     new_base = base + offset_hu * BYTES_PER_HU
     new_bright, new_top = new_base + gain * (bright - base), new_base + gain * (FULL - base)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..scan.resample import at_spacing, resample
+from ..scan.resample import at_spacing
 from ..scan.volume import HALF, Grid, Volume
-from .appearance import Appearance, random_appearance
+from .appearance import Appearance, random_appearance, thickened
 from .cases import Case
 from .pathology import overlay, resection
 from .warps import Warp, pulled, random_pose, random_warp
@@ -46,9 +46,7 @@ class AugmentedScan:
             overlay(ct, *self._resection)
         if self._appearance:
             ct = self._appearance.apply(ct)
-        if self._thickened_mm:
-            ct = resample(resample(ct, grid.with_spacing(np.array([self._thickened_mm, *grid.spacing[1:]]))), grid)
-        return ct
+        return thickened(ct, self._thickened_mm) if self._thickened_mm else ct
 
     def truth(self, grid: Grid) -> Volume:
         """The organ's share of each voxel, on the part of `grid` that can hold any."""

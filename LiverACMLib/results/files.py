@@ -1,7 +1,8 @@
 """Write outputs whole or not at all, and never over a file unasked."""
 
 import os
-import tempfile
+import secrets
+import shutil
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import SimpleITK as sitk
 
 from ..errors import InputError
+from ..scan.names import itk_name
 
 IMAGE_SUFFIXES = ".nii.gz", ".nii", ".nrrd", ".mha"
 
@@ -31,7 +33,10 @@ def staged(outputs: Sequence[Path], overwrite: bool, inputs: Sequence[Path] = ()
             _check_free(output, overwrite)  # someone may have saved there since
             output.parent.mkdir(parents=True, exist_ok=True)
         for output, draft in drafts.items():
-            os.replace(draft, output)
+            try:
+                os.replace(draft, output)
+            except PermissionError as error:  # on Windows, while a viewer or a spreadsheet has it open
+                raise InputError(f"{output} cannot be replaced; close any program that has it open.") from error
 
 
 def require_apart(outputs: Sequence[Path], inputs: Collection[Path]) -> None:
@@ -46,7 +51,7 @@ def check_suffix(path: Path, suffixes: tuple[str, ...] = IMAGE_SUFFIXES) -> None
 
 
 def write_image(image: sitk.Image, path: Path) -> None:
-    sitk.WriteImage(image, str(path), useCompression=not path.name.endswith(".nii"))
+    sitk.WriteImage(image, itk_name(path), useCompression=not path.name.endswith(".nii"))
 
 
 def _check_free(output: Path, overwrite: bool) -> None:
@@ -63,9 +68,11 @@ def _same_file(first: Path, second: Path) -> bool:
 def _draft(output: Path, stack: ExitStack) -> Path:
     """A path on the output's own file system. Its name is in lower case, as ITK needs a suffix to be."""
     nearest = next(folder for folder in output.absolute().parents if folder.exists())
+    # Not a TemporaryDirectory: on Windows, a file moved out of one stays closed to the user's colleagues.
+    folder = nearest / f".liveracm-{secrets.token_hex(4)}"
     try:
-        return Path(
-            stack.enter_context(tempfile.TemporaryDirectory(prefix=".liveracm-", dir=nearest)), output.name.lower()
-        )
+        folder.mkdir()
     except OSError as error:
         raise InputError(f"{output} cannot be written ({error.strerror}); choose another folder.") from error
+    stack.callback(shutil.rmtree, folder, ignore_errors=True)
+    return folder / output.name.lower()

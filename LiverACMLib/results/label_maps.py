@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import SimpleITK as sitk
-
 from ..labels import segment_name, segment_tags
 from .files import write_image
 from .result import Result
@@ -11,7 +9,7 @@ from .result import Result
 
 def write_label_map(result: Result, path: Path) -> None:
     """A NIfTI header has room for the status alone."""
-    labels = sitk.Image(result.labels)
+    labels = result.labels  # a copy, to keep the header off it, would raise the peak of memory by a fifth
     labels.SetMetaData("ITK_FileNotes" if ".nii" in path.suffixes else "LiverACM", f"LiverACM: {result.caveat()}")
     for organ in result.organs:
         colour = " ".join(map(str, organ.colour))
@@ -22,7 +20,7 @@ def write_label_map(result: Result, path: Path) -> None:
 
 def write_slicer_segmentation(result: Result, path: Path) -> None:
     """A .seg.nrrd, with the names, colours and terminology that the Slicer module gives."""
-    labels, summary = sitk.Image(result.labels), result.summary()
+    labels, summary = result.labels, result.summary()
     labels.SetMetaData("Segmentation_MasterRepresentation", "Binary labelmap")
     labels.SetMetaData("Segmentation_ContainedRepresentationNames", "Binary labelmap|")
     labels.SetMetaData("Segmentation_ReferenceImageExtentOffset", "0 0 0")

@@ -18,25 +18,26 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
-kernel: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(cache=True, nogil=True, error_model="numpy")
-
 # A pool's own threads see the default, so work that is already parallel runs its inner loops in place.
 _pool: ContextVar[tuple[ThreadPoolExecutor | None, int]] = ContextVar("pool", default=(None, 1))
 _native_pools = functools.cache(ThreadpoolController)
 
 
-def is_compiled() -> bool:
-    """False on the first call after an install, judging by whether a tiny kernel is found in numba's cache."""
-    sentinel: Any = _sentinel
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile on first use, and keep the result beside the source or, if that is read-only, in the user's cache."""
+    compiler = functools.partial(numba.njit, function, nogil=True, error_model="numpy")
+    try:
+        return compiler(cache=True)
+    except RuntimeError:  # neither can be written, as in a container without a home
+        return compiler()
+
+
+def is_compiled(sentinel: Any) -> bool:
+    """False on the first call after an install, judging by whether a kernel that does nothing is in numba's cache."""
     if sentinel.signatures:
         return True
     sentinel()
     return bool(sentinel.stats.cache_hits)
-
-
-@kernel
-def _sentinel() -> None:
-    pass
 
 
 def available_cores() -> int:

@@ -13,6 +13,7 @@ import SimpleITK as sitk
 from isal import igzip, isal_zlib
 
 from ..errors import InputError
+from .names import itk_name
 
 MAX_VOXELS = 2**32  # more than 1024 × 1024 × 4000
 _MOST_SHEAR = 0.02  # the cosine between two axes: about a degree off square
@@ -29,7 +30,7 @@ def read_image(path: str | os.PathLike[str]) -> sitk.Image:
     try:
         with _without_twin(path) as alone, ThreadPoolExecutor(1) as background:
             reader = sitk.ImageFileReader()
-            reader.SetFileName(str(alone))
+            reader.SetFileName(itk_name(alone))
             if alone.suffix.lower() == ".mha":
                 reader.SetImageIO("MetaImageIO")  # which does not claim an upper-case suffix by itself
             reader.ReadImageInformation()

@@ -42,6 +42,13 @@ def at_spacing(volume: Volume, spacing_mm: float) -> Volume:
     return resample(volume, volume.grid.with_spacing(spacing_mm))
 
 
+def compile_for_any_scan() -> None:
+    """Each type of voxel needs a kernel of its own. Making them all at once spares a later run the wait."""
+    grid = Grid((1, 1, 1), np.ones(3), np.zeros(3))
+    for kind in np.int16, np.int32, np.float32, np.float64:
+        resample(Volume(np.zeros(grid.shape, kind), grid), grid)
+
+
 @functools.lru_cache(maxsize=256)
 def _taps(length: int, count: int, first: float, step: float, flipped: bool) -> tuple[np.ndarray, np.ndarray]:
     """Along one axis, the source voxels under each new voxel and the share of it that each covers."""

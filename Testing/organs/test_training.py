@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
-from LiverACMLib import segment
+from LiverACMLib import InputError, segment
 from LiverACMLib.cli import main
 from LiverACMLib.learning.calibration import dice_between
 from LiverACMLib.learning.cases import all_cases
@@ -70,6 +70,11 @@ def test_the_papers_recipe_is_trees_on_177_features_and_repeats_exactly(cases, t
     (liver,) = find_organs(OrientedScan(ct), organs, [1], lambda stage: None).values()
     truth = resample(OrientedScan(labels == 1).volume, liver.probability.grid, window=(0, 1))
     assert dice_between(liver.probability, truth) > 0.8
+
+
+def test_an_organ_needs_two_patients(cases):
+    with pytest.raises(InputError, match="No organ but the liver is labelled in two patients"):
+        train_organs(cases[:2], TINY_ORGANS, 0, lambda step: None)
 
 
 def test_an_empty_label_is_unknown_unless_the_case_says_that_it_was_annotated(tmp_path):

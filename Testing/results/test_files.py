@@ -22,3 +22,14 @@ def test_a_file_saved_during_the_run_is_not_replaced(tmp_path):
     with pytest.raises(InputError, match="already exists"):
         write_then([tmp_path / "a", tmp_path / "b"], False, lambda: (tmp_path / "b").write_text("edited"))
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"b": "edited"}
+
+
+def test_a_file_that_another_program_holds_open_is_named_and_kept(tmp_path, monkeypatch):
+    def refuse(*paths):
+        raise PermissionError
+
+    (tmp_path / "results.csv").write_text("old")
+    monkeypatch.setattr("os.replace", refuse)
+    with pytest.raises(InputError, match=r"results\.csv cannot be replaced; close"):
+        write_then([tmp_path / "results.csv"], True, lambda: None)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"results.csv": "old"}

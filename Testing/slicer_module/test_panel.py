@@ -5,6 +5,8 @@ import numpy as np
 import psutil
 import pytest
 
+from Testing.conftest import STORED
+
 
 def results(slicer):
     return slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
@@ -168,3 +170,12 @@ def test_cancel_ends_the_interpreter_behind_a_launcher(application, process, ct_
     assert worker.pid != worker.process.pid
     panel.ui.cancelButton.click()
     application.wait_until(lambda: not psutil.pid_exists(worker.pid), seconds=60)
+
+
+def test_a_scene_of_format_1_opens_with_its_edits(application, slicer, panel):
+    assert slicer.mrmlScene.ReadFromMRB(str(STORED / "scene-1.mrb"), True)
+    application.wait_until(lambda: panel.ui.resultBox.visible, seconds=30)
+    assert (panel.ui.volumeLabel.text, panel.ui.organsRow.visible) == ("342 mL", False)
+    assert "Edited" in panel.ui.reasonsLabel.text
+    panel.ui.nextPlaceButton.click()
+    assert panel.ui.placeLabel.text.startswith("Place 1 of")

@@ -11,69 +11,53 @@ import json
 import shlex
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 import psutil
+import SimpleITK as sitk
 
-from LiverACMLib import segment
 from LiverACMLib.scan.source import read_source
-
-# Run from a small process of its own: a child's peak memory starts from its parent's, and ours holds a scan.
-_MEASURE = """
-import resource, subprocess, sys, time
-started = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True)
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-print(time.perf_counter() - started, peak / 1e6)
-"""
+from Testing.tools.doors import other_doors, slicer_door, start_up
+from Testing.tools.timing import LIVERACM, run_command, time_stages
 
 
-def run_command(words, scan):
-    """Seconds, peak MB, and the last line printed."""
-    with tempfile.TemporaryDirectory() as folder:
-        output = str(Path(folder, "labels.nii.gz"))
-        words = [word.replace("{input}", str(scan)).replace("{output}", output) for word in words]
-        printed = subprocess.run(
-            [sys.executable, "-c", _MEASURE, *words], check=True, stdout=subprocess.PIPE, text=True
-        )
-    *_, last, measured = ["", *printed.stdout.splitlines()]
-    return *map(float, measured.split()), last
+def run_peer(command, scan, folder):
+    words = [word.replace("{input}", str(scan)) for word in shlex.split(command)]
+    return run_command([word.replace("{output}", str(folder / "peer.nii.gz")) for word in words])
 
 
-def time_stages(image, model):
-    marks = [("check", time.perf_counter())]
-    segment(image, model=model, progress=lambda stage: marks.append((stage, time.perf_counter())))
-    marks.append(("", time.perf_counter()))
-    stages = defaultdict(float)
-    for (stage, start), (_, end) in itertools.pairwise(marks):
-        stages[f"  {stage} s"] += end - start
-    return {"in memory s": marks[-1][1] - marks[0][1], **stages}
-
-
-def measure(scan, options):
-    """The median of each figure over the rounds; ours and the peer's alternate, so both meet the same load."""
+def measure(scan, folder, options):
+    """The median of each figure over the rounds; ours and the peers' alternate, so all meet the same load."""
     image = read_source(scan).image
-    ours = [sys.executable, "-m", "LiverACMLib", "segment", "{input}", "-o", "{output}"]
-    ours += ["--model", str(options.model)] if options.model else []
+    ours = [*LIVERACM, "segment", scan, "-o", folder / "labels.nii.gz", "--overwrite"]
+    ours += ["--model", options.model] if options.model else []
+    time_stages(image, model=options.model, organs="all" if options.every_door else "liver")  # to warm up
     rounds = []
-    for _ in range(options.repeats + 1):
-        figures = {"slices": image.GetDepth(), **time_stages(image, options.model)}
-        figures["command s"], figures["command MB"], _ = run_command(ours, scan)
+    for _ in range(options.repeats):
+        seconds, shares = time_stages(image, model=options.model)
+        figures = {"slices": image.GetDepth(), "scan MB": sitk.GetArrayViewFromImage(image).nbytes / 1e6}
+        figures |= {"in memory s": seconds} | {f"  {stage} %": share for stage, share in shares.items()}
+        figures["command s"], figures["command MB"], _ = run_command(ours)
         if options.peer:
-            figures["peer command s"], figures["peer command MB"], last = run_command(shlex.split(options.peer), scan)
+            figures["peer command s"], figures["peer command MB"], last = run_peer(options.peer, scan, folder)
             if options.peer_stages:
                 figures["peer in memory s"] = sum(json.loads(last)[key] for key in options.peer_stages)
-        rounds.append(figures)
-    medians = {name: statistics.median(figures[name] for figures in rounds[1:]) for name in rounds[0]}  # 0 warms up
+        if options.second_peer:
+            figures["second peer command s"], _, _ = run_peer(options.second_peer, scan, folder)
+        rounds.append(figures | (other_doors(scan, image, folder, figures) if options.every_door else {}))
+    medians = {name: statistics.median(figures[name] for figures in rounds) for name in rounds[0]}
     for door in "in memory", "command":
         if f"peer {door} s" in medians:
             medians[f"speed-up {door}"] = medians[f"peer {door} s"] / medians[f"{door} s"]
-    return medians
+    return medians | (slicer_door(scan) if options.every_door else {})
+
+
+def with_ten_times_the_slices(scan, path):
+    sitk.WriteImage(sitk.Expand(read_source(scan).image, [1, 1, 10]), path)
+    return path
 
 
 def measure_batch(scans, count, model):
@@ -82,7 +66,7 @@ def measure_batch(scans, count, model):
         Path(folder, "scans").mkdir()
         for number, scan in zip(range(count), itertools.cycle(scans)):
             Path(folder, "scans", f"{number:04}-{scan.name}").symlink_to(scan.resolve())
-        command = [sys.executable, "-m", "LiverACMLib", "batch", f"{folder}/scans", "-o", f"{folder}/out"]
+        command = [*LIVERACM, "batch", f"{folder}/scans", "-o", f"{folder}/out"]
         started, used_mb = time.perf_counter(), []
         batch = psutil.Popen(command + (["--model", str(model)] if model else []), stderr=subprocess.DEVNULL)
         while batch.poll() is None:
@@ -99,14 +83,24 @@ def main(arguments=None):
     parser.add_argument("scans", type=Path, nargs="+")
     parser.add_argument("--peer", metavar="COMMAND")
     parser.add_argument("--peer-stages", metavar="KEY", nargs="+")
+    parser.add_argument("--second-peer", metavar="COMMAND", help="timed as a whole command only")
+    parser.add_argument("--every-door", action="store_true", help="also DICOM, Slicer, outputs, all organs, start-up")
+    parser.add_argument("--tenfold", type=Path, metavar="SCAN", help="add this scan with ten times its slices")
     parser.add_argument("--model", type=Path)
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--batch", type=int, metavar="COUNT", help="also run a batch of so many repeats of the scans")
     options = parser.parse_args(arguments)
-    columns = [measure(scan, options) for scan in options.scans]
-    print(f"{'':20}", *(f"{f'{scan.parent.name}/{scan.name}'[-26:]:>26}" for scan in options.scans))
+    with tempfile.TemporaryDirectory() as scratch:
+        tenfold = (
+            [with_ten_times_the_slices(options.tenfold, Path(scratch, "tenfold.nii.gz"))] if options.tenfold else []
+        )
+        scans = [*options.scans, *tenfold]
+        columns = [measure(scan, Path(tempfile.mkdtemp(dir=scratch)), options) for scan in scans]
+    print(f"{'':36}", *(f"{f'{scan.parent.name}/{scan.name}'[-20:]:>20}" for scan in scans))
     for name in dict.fromkeys(itertools.chain(*columns)):
-        print(f"{name:20}", *(f"{column.get(name, 0):26.{3 if name.endswith(' s') else 1}f}" for column in columns))
+        print(f"{name:36}", *(f"{column.get(name, 0):20.{3 if name.endswith(' s') else 2}f}" for column in columns))
+    for name, seconds in start_up(options.scans[0]).items() if options.every_door else ():
+        print(f"{name:36}", f"{seconds:20.3f}")
     if options.batch:
         measure_batch(options.scans, options.batch, options.model)
 

@@ -16,4 +16,4 @@ def test_it_reports_each_stage_beside_a_peer(phantom_folder, phantom_model, caps
     table = dict(line.strip().rsplit(maxsplit=1) for line in capsys.readouterr().out.splitlines()[1:])
     assert float(table["peer in memory s"]) == 3
     assert 300 < float(table["peer command MB"]) < 350
-    assert {"locate s", "mean-shift s", "surface s", "command s", "speed-up in memory"} <= set(table)
+    assert {"locate %", "mean-shift %", "surface %", "command s", "speed-up in memory"} <= set(table)

@@ -1,0 +1,33 @@
+"""What a release stored must open whole. The files in stored/ were written by that release, from phantoms."""
+
+import os
+import shutil
+
+import pytest
+
+from LiverACMLib import segment
+from LiverACMLib.cli import main
+from Testing.conftest import STORED
+from Testing.phantoms import torso
+
+
+def test_a_model_of_the_papers_recipe_gives_what_it_gave():
+    result = segment(torso(99)[0], model=STORED / "model-1.npz")
+    assert (result.volumes_ml["liver"], result.confidence) == pytest.approx((578.7, 0.986), rel=0.002)
+
+
+def test_a_model_of_the_default_recipe_gives_what_it_gave(portal_result):
+    assert portal_result.model.endswith("f436be256285"), "keep the old bundled model in stored/, and test that"
+    assert (portal_result.volumes_ml["liver"], portal_result.confidence) == pytest.approx((2164.8, 0.969), rel=0.002)
+
+
+def test_a_batch_resumes_without_doing_its_scan_again(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.unpack_archive(STORED / "batch-1.zip", "out")
+    before = {name: (tmp_path / "out" / name).read_bytes() for name in ("results.csv", "ct.labels.nii.gz")}
+    os.mkdir("scans")
+    (tmp_path / "scans/ct.mha").write_bytes(bytes(491_819))  # the scan's size and date, but unreadable
+    os.utime("scans/ct.mha", ns=(0, 10**18))
+    assert main(["batch", "scans", "-o", "out", "--model", str(STORED / "model-1.npz")]) == 0
+    assert {name: (tmp_path / "out" / name).read_bytes() for name in before} == before
+    assert "<img" in (tmp_path / "out/contact-sheet.html").read_text(encoding="utf-8")

@@ -1,0 +1,87 @@
+"""The benchmark's figures for every way in and out but the plain command."""
+
+import copy
+import os
+import sys
+import tempfile
+
+import numpy as np
+import SimpleITK as sitk
+from pydicom.uid import generate_uid
+
+from Testing.conftest import SHARED_SCANS
+from Testing.dicoms import real_series, set_pixels
+from Testing.tools.timing import LIVERACM, run_command, seconds_for, time_stages
+
+_READ_AND_WRITE = """
+import sys, SimpleITK as sitk
+sitk.WriteImage(sitk.Image(sitk.ReadImage(sys.argv[1]).GetSize(), sitk.sitkUInt8), sys.argv[2])
+"""
+
+
+def write_series(image, folder):
+    """The scan as uncompressed DICOM, under the header of a real one."""
+    image, template = sitk.DICOMOrient(image, "LPS"), real_series(SHARED_SCANS)[0]
+    folder.mkdir()
+    for index, hu in enumerate(sitk.GetArrayViewFromImage(image)):
+        dataset = copy.deepcopy(template)
+        set_pixels(dataset, np.maximum(hu, -1024) + 1024)
+        dataset.RescaleSlope, dataset.RescaleIntercept, dataset.InstanceNumber = 1, -1024, index + 1
+        dataset.PixelSpacing = [f"{length:.6f}" for length in image.GetSpacing()[1::-1]]
+        dataset.ImagePositionPatient = [f"{mm:.4f}" for mm in image.TransformIndexToPhysicalPoint((0, 0, index))]
+        dataset.ImageOrientationPatient, dataset.SOPInstanceUID = [1, 0, 0, 0, 1, 0], generate_uid()
+        dataset.save_as(folder / f"{index}.dcm")
+
+
+def other_doors(scan, image, folder, plain):
+    """`plain` has this round's figures for the liver in memory and by command, whose labels are in `folder`."""
+
+    def segment(source, output, *options):
+        return run_command([*LIVERACM, "segment", source, "-o", folder / output, "--overwrite", *options])
+
+    def touch_every_voxel():
+        sitk.GetArrayViewFromImage(image).max()
+        sitk.Image(image.GetSize(), sitk.sitkUInt8)
+
+    if not (series := folder / "series").exists():
+        write_series(image, series)
+    command_s, dicom_s = plain["command s"], segment(series, "dicom.nii.gz")[0]
+    reading_s = seconds_for(lambda: sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(series))))
+    all_s, all_mb, _ = segment(scan, "all.nii.gz", "--organs", "all")
+    all_in_memory_s, shares = time_stages(image, organs="all")
+    # A reference that is a little off, as a real one is.
+    found = sitk.ReadImage(folder / "labels.nii.gz")
+    sitk.WriteImage(sitk.CyclicShift(found, [3, 2, 1]), folder / "reference.nii.gz")
+    return {
+        "floor in memory s": seconds_for(touch_every_voxel),
+        "floor of the command s": run_command([sys.executable, "-c", _READ_AND_WRITE, scan, folder / "floor.nii.gz"])[
+            0
+        ],
+        "from DICOM s": dicom_s,
+        "  against command + SimpleITK's read": dicom_s / (command_s + reading_s),
+        "evaluate s": run_command([*LIVERACM, "evaluate", folder / "labels.nii.gz", folder / "reference.nii.gz"])[0],
+        "--report adds s": segment(scan, "o.nii.gz", "--report", folder / "o.html")[0] - command_s,
+        "DICOM SEG adds s": segment(series, "o.dcm")[0] - dicom_s,
+        "STL adds s": segment(scan, "o.stl")[0] - command_s,
+        "all organs in memory s": all_in_memory_s,
+        **{f"  {stage} %": shares[stage] for stage in ("supervoxels", "crf", "organ surfaces", "organ labels")},
+        "all organs command s": all_s,
+        "all organs command MB": all_mb,
+    }
+
+
+def slicer_door(scan):
+    to_node, to_view = run_command([sys.executable, "-m", "Testing.tools.click_timing", scan])[2].split()
+    return {"Slicer, click to node s": float(to_node), "Slicer, click to 3-D view s": float(to_view)}
+
+
+def start_up(scan):
+    with tempfile.TemporaryDirectory() as folder:
+        uncompiled = os.environ | {"NUMBA_CACHE_DIR": folder}
+        command = [*LIVERACM, "segment", scan, "-o", f"{folder}/o.nii.gz", "--overwrite"]
+        return {
+            "--help s": run_command([*LIVERACM, "--help"])[0],
+            "a wrong argument s": run_command([*LIVERACM, "segment", "--wrong"], status=2)[0],
+            "first run s": run_command(command, environment=uncompiled)[0],
+            "then the first of all organs s": run_command([*command, "--organs", "all"], environment=uncompiled)[0],
+        }
