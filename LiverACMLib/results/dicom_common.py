@@ -44,9 +44,10 @@ def source_headers(stack: Stack, reader: Any) -> dict[File, pydicom.Dataset]:
         for name in "StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "FrameOfReferenceUID":
             if not header.get(name):
                 raise InputError(f"The series has no {name}, so no DICOM result can refer to it; write a label map.")
-        header.decode()  # from the source's character set, as the result is written in UTF-8
         for name in _MAY_BE_EMPTY:
             header.setdefault(name, "")
+    # Patient and study are copied from the first, whose character set may not be the result's UTF-8.
+    next(iter(headers.values())).decode()
     return headers
 
 

@@ -1,5 +1,7 @@
 """A DICOM segmentation on the source series' own slices."""
 
+import itertools
+from dataclasses import replace
 from pathlib import Path
 
 import highdicom
@@ -10,13 +12,14 @@ from .. import __version__
 from ..errors import InputError
 from ..labels import CATEGORY, Organ, segment_name
 from ..scan.dicom.files import reading
-from ..scan.dicom.stacks import Stack
+from ..scan.dicom.stacks import Stack, heights
 from ..scan.dicom.volume import on_frame
 from .dicom_common import coded, digests, identity, source_headers, subject
 from .result import Result
 
 
 def write_seg(result: Result, stack: Stack, path: Path) -> None:
+    stack = _spanning(result, stack)
     with reading() as reader:
         headers = source_headers(stack, reader)
         first = next(iter(headers.values()))
@@ -42,6 +45,16 @@ def write_seg(result: Result, stack: Stack, path: Path) -> None:
             content_label=subject(result).upper(),
             **identity(result),
         ).save_as(path)
+
+
+def _spanning(result: Result, stack: Stack) -> Stack:
+    """The slices from the first to the last that has a label. The others would only cost time and memory."""
+    levels = heights(stack.frames)
+    labelled = levels[[on_frame(result.labels, frame).any() for frame in stack.frames]]
+    if len(set(labelled)) < 2:
+        return stack
+    kept = (levels >= labelled.min()) & (levels <= labelled.max())
+    return replace(stack, frames=tuple(itertools.compress(stack.frames, kept)))
 
 
 def _segment(result: Result, organ: Organ, number: int) -> highdicom.seg.SegmentDescription:

@@ -30,12 +30,14 @@ def files_by_organ(path: Path, organs: str) -> dict[Organ, Path]:
 
 def export(result: "Result", source: Source, path: Path, rtstruct: bool, by_organ: dict[Organ, Path]) -> None:
     name = path.name.lower()
-    if name.endswith(".dcm"):
-        from .dicom_seg import write_seg
+    if source.stack and rtstruct:
         from .rtstruct import write_rtstruct
 
-        assert source.stack
-        (write_rtstruct if rtstruct else write_seg)(result, source.stack, path)
+        write_rtstruct(result, source.stack, path)
+    elif source.stack and name.endswith(".dcm"):
+        from .dicom_seg import write_seg
+
+        write_seg(result, source.stack, path)
     elif name.endswith(".stl"):
         from .mesh import write_stl
 

@@ -32,6 +32,7 @@ def evaluate(found: sitk.Image, reference: sitk.Image) -> dict[int, Measures]:
     layouts = Layout(found), Layout(reference)
     require_same_grid(*layouts, "The two label maps")
     volumes = [layout.view(image) for layout, image in zip(layouts, (found, reference), strict=True)]
+    volumes = _where_labelled(volumes)
     labels = sorted(_labels_in(volumes[0]) | _labels_in(volumes[1]))
     return {label: compare(*(volume.with_voxels(volume.voxels == label) for volume in volumes)) for label in labels}
 
@@ -51,6 +52,15 @@ def compare(found: Volume, reference: Volume) -> Measures:
     assd, rmsd, msd = float(distances.mean()), float(np.sqrt(np.mean(distances**2))), float(distances.max())
     scores = np.maximum(0, 100 - 25 * np.abs([voe, rvd, assd, rmsd, msd]) / _REFERENCE_ERRORS)
     return Measures(dice, voe, rvd, assd, rmsd, msd, float(scores.mean()))
+
+
+def _where_labelled(volumes: list[Volume]) -> list[Volume]:
+    """Without the slices at either end that are empty in both."""
+    used = np.flatnonzero(np.logical_or(*(volume.voxels.any(axis=(1, 2)) for volume in volumes)))
+    if not used.size:
+        return volumes
+    box = slice(used[0], used[-1] + 1), *(slice(0, length) for length in volumes[0].grid.shape[1:])
+    return [Volume(volume.voxels[box], volume.grid.crop(box)) for volume in volumes]
 
 
 def _labels_in(volume: Volume) -> set[int]:

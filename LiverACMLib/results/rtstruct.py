@@ -7,13 +7,15 @@ import highdicom
 import numpy as np
 import pydicom
 from pydicom.uid import ExplicitVRLittleEndian, RTStructureSetStorage
-from skimage.measure import approximate_polygon, find_contours
+from scipy import ndimage
+from skimage.measure import find_contours
 
 from ..labels import Organ
 from ..scan.dicom.files import reading
 from ..scan.dicom.frames import Frame
 from ..scan.dicom.stacks import Stack
 from ..scan.dicom.volume import on_frame
+from ..scan.volume import Box
 from .dicom_common import coded, identity, source_headers
 from .result import Result
 
@@ -42,8 +44,9 @@ def write_rtstruct(result: Result, stack: Stack, path: Path) -> None:
         contours: dict[int, list[pydicom.Dataset]] = {organ.label: [] for organ in result.organs}
         for frame in one_per_place:
             plane = on_frame(result.labels, frame)
-            for label, own in contours.items():
-                own += _contours(plane == label, frame, images[frame])
+            for label, box in enumerate(ndimage.find_objects(plane), 1):
+                if box:
+                    contours[label] += _contours(plane[box] == label, box, frame, images[frame])
         out.update(
             _item(
                 FrameOfReferenceUID=space,
@@ -99,11 +102,13 @@ def _reference(header: pydicom.Dataset, frame: Frame) -> pydicom.Dataset:
     return _item(ReferencedSOPClassUID=header.SOPClassUID, ReferencedSOPInstanceUID=header.SOPInstanceUID, **number)
 
 
-def _contours(mask: np.ndarray, frame: Frame, image: pydicom.Dataset) -> list[pydicom.Dataset]:
-    """Between the pixels inside and those outside. A hole is a contour within a contour."""
+def _contours(mask: np.ndarray, box: Box, frame: Frame, image: pydicom.Dataset) -> list[pydicom.Dataset]:
+    """Between the pixels inside and those outside. `mask` is cut out at `box`. A hole is a contour within a contour."""
     contours = []
-    for outline in find_contours(np.pad(mask, 1), 0.5) if mask.any() else []:
-        pixels = approximate_polygon(outline, 0.2)[:-1] - 1
+    for outline in find_contours(np.pad(mask, 1), 0.5):
+        steps = np.diff(outline, axis=0)
+        turns = (steps != np.roll(steps, 1, axis=0)).any(axis=1)
+        pixels = outline[:-1][turns] - 1 + [part.start for part in box]
         points = frame.position + (pixels * frame.spacing) @ frame.axes[1::-1]
         contours.append(
             _item(
