@@ -1,6 +1,6 @@
 """The jobs that run in the worker: each reports its progress, calls the core, and returns plain data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -14,16 +14,16 @@ from LiverACMLib.cohort.batch import segment_folder
 from LiverACMLib.cohort.tables import as_lines
 from LiverACMLib.scan.volume import Grid, Volume
 
-from .packing import as_image, pack
+from .packing import pack, placed
 
 Report = Callable[[str], None]
 
 
 def segment(
-    report: Report, payload: bytes, shape: list[int], dtype: str, to_ras: list[list[float]], **settings: Any
+    report: Report, slabs: Iterable[bytes], shape: list[int], dtype: str, to_ras: list[list[float]], **settings: Any
 ) -> dict[str, Any]:
     """Positions go back as indices of the CT's voxels, which hold wherever Slicer's transforms put it."""
-    ct = as_image(np.frombuffer(payload, dtype).reshape(shape), np.array(to_ras))
+    ct = placed(_assembled(slabs, shape, dtype), np.array(to_ras))
     result = LiverACMLib.segment(ct, progress=report, **settings)
     labels = Volume(sitk.GetArrayViewFromImage(result.labels), Grid(tuple(shape), np.ones(3), np.zeros(3)))
     box = labels.grid.box_between(*labels.bounds_above(1, margin_mm=1) or (np.zeros(3), np.zeros(3)))
@@ -39,6 +39,15 @@ def segment(
         "uncertainty": pack(np.rint(100 * sitk.GetArrayViewFromImage(doubt))),
         "uncertainty_to_index": [*np.column_stack([*(steps - origin), origin]).tolist(), [0, 0, 0, 1]],
     }
+
+
+def _assembled(slabs: Iterable[bytes], shape: list[int], dtype: str) -> sitk.Image:
+    image, first = sitk.Image(shape[::-1], sitk.GetImageFromArray(np.zeros((1, 1, 1), dtype)).GetPixelID()), 0
+    for slab in slabs:
+        voxels = np.frombuffer(slab, dtype).reshape(-1, *shape[1:])
+        image[:, :, first : first + len(voxels)] = sitk.GetImageFromArray(voxels, isVector=False)
+        first += len(voxels)
+    return image
 
 
 def batch(report: Report, folder: str, out: str, **settings: Any) -> list[dict[str, Any]]:

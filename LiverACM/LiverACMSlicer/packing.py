@@ -21,9 +21,12 @@ def as_image(voxels: np.ndarray, to_ras: np.ndarray) -> Any:
     """A SimpleITK image from Slicer's (k, j, i) array and the matrix that takes (i, j, k, 1) to RAS."""
     import SimpleITK as sitk
 
+    return placed(sitk.GetImageFromArray(voxels, isVector=False), to_ras)
+
+
+def placed(image: Any, to_ras: np.ndarray) -> Any:
     to_lps = np.diag([-1, -1, 1, 1]) @ to_ras
     spacing = np.linalg.norm(to_lps[:3, :3], axis=0)
-    image = sitk.GetImageFromArray(voxels, isVector=False)
     image.SetSpacing(spacing.tolist())
     image.SetDirection((to_lps[:3, :3] / spacing).ravel().tolist())
     image.SetOrigin(to_lps[:3, 3].tolist())

@@ -21,6 +21,8 @@ from LiverACMLib import InputError
 
 from . import packages
 
+_SLAB = 8  # slices
+
 
 class Cancelled(Exception):
     """The job was stopped before it ended."""
@@ -57,9 +59,10 @@ class Worker:
         return not self._stopped and self.process.poll() is None
 
     def send(self, job: dict[str, Any], voxels: np.ndarray | None) -> None:
-        self._outgoing.put(json.dumps({**job, "bytes": 0 if voxels is None else voxels.nbytes}).encode() + b"\n")
-        if voxels is not None:
-            self._outgoing.put(voxels.data)
+        slabs = [] if voxels is None else [voxels[first : first + _SLAB] for first in range(0, len(voxels), _SLAB)]
+        self._outgoing.put(json.dumps({**job, "slabs": [slab.nbytes for slab in slabs]}).encode() + b"\n")
+        for slab in slabs:
+            self._outgoing.put(slab.data)
 
     def stop(self) -> None:
         """A worker that has not yet said who it is ends by itself, on finding its input closed."""

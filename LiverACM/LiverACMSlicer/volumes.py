@@ -22,7 +22,7 @@ class PlacedVoxels:
 
 
 def placed_voxels(volume: Any) -> PlacedVoxels:
-    """A copy of a volume's voxels. Under a non-linear transform, such as for gantry tilt, they are resampled."""
+    """A volume's own voxels, not a copy. Under a non-linear transform, such as for gantry tilt, they are resampled."""
     if not isinstance(volume, slicer.vtkMRMLVolumeNode) or volume.GetImageData() is None:
         raise InputError(_("No CT is selected. Load one and choose it."))
     if volume.GetImageData().GetNumberOfScalarComponents() != 1 or volume.IsA("vtkMRMLTensorVolumeNode"):
@@ -37,7 +37,7 @@ def placed_voxels(volume: Any) -> PlacedVoxels:
     to_local = vtk.vtkMatrix4x4()
     volume.GetIJKToRASMatrix(to_local)
     matrix = slicer.util.arrayFromVTKMatrix(to_local)
-    voxels = slicer.util.arrayFromVolume(volume).copy()
+    voxels = slicer.util.arrayFromVolume(volume)
     return PlacedVoxels(voxels, matrix, world_matrix(volume) @ matrix, volume.GetTransformNodeID())
 
 

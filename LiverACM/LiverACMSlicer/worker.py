@@ -1,7 +1,8 @@
 """The worker process. Slicer runs this file with the folders to import from as arguments.
 
-A job comes on standard input: a line of JSON, then `bytes` bytes of voxels. Each line of standard output is a JSON
-message. No scan is ever written to disk, and the worker ends when its input closes, so it cannot outlive Slicer.
+A job comes on standard input: a line of JSON, then slabs of voxels whose lengths it gives as `slabs`. Each line of
+standard output is a JSON message. No scan is ever written to disk, and the worker ends when its input closes, so it
+cannot outlive Slicer.
 """
 
 import importlib
@@ -14,11 +15,15 @@ import traceback
 from typing import Any, BinaryIO
 
 
-def receive(channel: BinaryIO, jobs: "queue.SimpleQueue[tuple[dict[str, Any], bytes]]") -> None:
+def receive(channel: BinaryIO, jobs: "queue.SimpleQueue[dict[str, Any]]") -> None:
+    """A job starts while its voxels still arrive, so the scan is never held twice."""
     try:
         for line in channel:
-            job = json.loads(line)
-            jobs.put((job, channel.read(job.pop("bytes"))))
+            job, slabs = json.loads(line), queue.SimpleQueue[bytes]()
+            lengths = job.pop("slabs")
+            jobs.put(job | {"slabs": iter(slabs.get, b"")} if lengths else job)
+            for length in [*lengths, 0]:
+                slabs.put(channel.read(length))
     finally:
         os._exit(0)  # at once, even in the middle of a job
 
@@ -34,23 +39,23 @@ def main() -> None:
         sink.write(json.dumps(message) + "\n")
 
     send(pid=os.getpid())
-    jobs: queue.SimpleQueue[tuple[dict[str, Any], bytes]] = queue.SimpleQueue()
+    jobs: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
     threading.Thread(target=receive, args=(source, jobs), daemon=True).start()
     sys.path[:0] = sys.argv[1:]
     from LiverACMLib import InputError
 
-    def work(job: dict[str, Any], payload: bytes) -> None:
+    def work(job: dict[str, Any]) -> None:
         try:
             module, name = job.pop("call").split(".")
             function = getattr(importlib.import_module(f"LiverACMSlicer.{module}"), name)
-            send(done=function(lambda text: send(progress=text), *([payload] if payload else []), **job))
+            send(done=function(lambda text: send(progress=text), **job))
         except InputError as error:
             send(refused=str(error))
         except Exception as error:
             send(failed="".join(traceback.format_exception_only(error)).strip())
 
     while True:
-        work(*jobs.get())  # in a call of its own, so that an idle worker holds no scan
+        work(jobs.get())  # in a call of its own, so that an idle worker holds no scan
 
 
 if __name__ == "__main__":

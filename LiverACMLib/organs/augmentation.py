@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..labels import BLADDER, KIDNEYS, LIVER, LUNGS, PANCREAS, SPLEEN
+from ..labels import BLADDER, KIDNEYS, LIVER, LUNGS, SPLEEN
 from ..learning.appearance import Appearance, phase_table, random_appearance, thickened
 from ..learning.pathology import clouds, overlay
 from ..learning.warps import random_pose, random_warp, swollen
@@ -15,7 +15,8 @@ from ..scan.volume import FULL, HALF, Grid, Volume, as_bytes
 from .cases import TrunkCase
 
 _REMOVED = {SPLEEN: 0.11, KIDNEYS[0]: 0.07, KIDNEYS[1]: 0.09, BLADDER: 0.05}  # how often
-_UNENHANCED_HU = {SPLEEN: (32, 52), PANCREAS: (15, 45), KIDNEYS[0]: (10, 40), KIDNEYS[1]: (10, 40)}
+# Not the pancreas: darkening it would draw into the image an edge that no scan shows.
+_UNENHANCED_HU = {SPLEEN: (32, 52), KIDNEYS[0]: (10, 40), KIDNEYS[1]: (10, 40)}
 _GROWTH = {SPLEEN: (0.75, 1.6), KIDNEYS[0]: (0.75, 1.2), KIDNEYS[1]: (0.75, 1.2), BLADDER: (0.7, 1.5)}
 
 

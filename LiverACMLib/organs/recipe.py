@@ -57,7 +57,7 @@ class OrganRecipe:
 
         if group == (PANCREAS,):  # with far probes or a freer network, it learns its few patients by heart
             learner = AdamW((96, 48), self.updates * 3 // 4, weight_decay=1.5, dropout=0.2)
-            return [StepPlan(3.0, nearby(), learner, refine.WITH_NEIGHBOURS) for _ in range(4)]
+            return [StepPlan(3.0, nearby(), learner, refine.WITH_NEIGHBOURS) for _ in range(6)]
 
         def probes() -> tuple[Probes, ...]:
             return (

@@ -56,7 +56,7 @@ def compare(found: Volume, reference: Volume) -> Measures:
 
 def _where_labelled(volumes: list[Volume]) -> list[Volume]:
     """Without the slices at either end that are empty in both."""
-    used = np.flatnonzero(np.logical_or(*(volume.voxels.any(axis=(1, 2)) for volume in volumes)))
+    used = np.flatnonzero(np.any([volume.voxels.any(axis=(1, 2)) for volume in volumes], axis=0))
     if not used.size:
         return volumes
     box = slice(used[0], used[-1] + 1), *(slice(0, length) for length in volumes[0].grid.shape[1:])
