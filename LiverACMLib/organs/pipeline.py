@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..labels import ORGANS
+from ..labels import BLADDER, ORGANS
 from ..learning.autocontext import run
 from ..learning.maps import Maps, whole_scan_maps
 from ..learning.surface import start_surface
@@ -22,6 +22,7 @@ _DOUBTFUL_ERROR = 1.6
 # Up to each volume in mL, the greatest error that is believed. A small, doubtful find is most often bowel in the bed
 # of an organ that is not there.
 _BELIEVED = (8, 0.0), (50, _DOUBTFUL_ERROR), (150, 3.4), (np.inf, np.inf)
+_BELIEVED_BLADDER = (15, 0.0), (np.inf, np.inf)  # but an emptied bladder is both small and doubtful
 _LEAST_CONFIDENCE = 0.25
 
 
@@ -71,6 +72,7 @@ def _refine(scan: ScanWithAir, rough: Rough, refiner: Refiner) -> Found | None:
     confidence = float(refiner.calibration.expected_dice(signs(rough.fused, outline.probability, organ)))
     volume_ml = np.count_nonzero(organ.voxels >= HALF) * organ.grid.voxel_ml
     error = (1 - confidence) / (1 - ORGANS[rough.label].required_dice)
-    if confidence < _LEAST_CONFIDENCE or error > next(most for up_to, most in _BELIEVED if volume_ml < up_to):
+    believed = _BELIEVED_BLADDER if rough.label == BLADDER else _BELIEVED
+    if confidence < _LEAST_CONFIDENCE or error > next(most for up_to, most in believed if volume_ml < up_to):
         return None
     return Found(organ, confidence, error > _DOUBTFUL_ERROR)
