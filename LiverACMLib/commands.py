@@ -10,6 +10,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -143,8 +144,8 @@ def train(
 def evaluate(found: Path, reference: Path, as_json: bool) -> None:
     from .results import measures
 
-    with _quietly():
-        images = read_image(found), read_image(reference)
+    with _quietly(), ThreadPoolExecutor(2) as pool:
+        images = list(pool.map(read_image, (found, reference)))
     rows = {NAMES.get(label, f"label {label}"): asdict(values) for label, values in measures.evaluate(*images).items()}
     if as_json:
         print(json.dumps(rows, indent=2))

@@ -1,20 +1,22 @@
 """Images as JSON, for the pipe between Slicer and the worker."""
 
 import base64
-import zlib
 from typing import Any
 
 import numpy as np
 
 
 def pack(voxels: np.ndarray) -> dict[str, Any]:
-    """Bytes that compress well, such as a mask."""
-    data = zlib.compress(np.ascontiguousarray(voxels, np.uint8).data, 1)
-    return {"shape": voxels.shape, "data": base64.b64encode(data).decode()}
+    """Bytes that come in long runs, such as labels. Counting the runs is several times as fast as zlib."""
+    flat = np.ascontiguousarray(voxels, np.uint8).ravel()
+    ends = np.append(np.flatnonzero(flat[1:] != flat[:-1]), flat.size - 1)
+    runs = np.array([flat[ends], np.diff(ends, prepend=-1)], np.uint32)
+    return {"shape": voxels.shape, "runs": base64.b64encode(runs.data).decode()}
 
 
 def unpack(packed: dict[str, Any]) -> np.ndarray:
-    return np.frombuffer(zlib.decompress(base64.b64decode(packed["data"])), np.uint8).reshape(packed["shape"])
+    values, lengths = np.frombuffer(base64.b64decode(packed["runs"]), np.uint32).reshape(2, -1)
+    return np.repeat(values.astype(np.uint8), lengths).reshape(packed["shape"])
 
 
 def as_image(voxels: np.ndarray, to_ras: np.ndarray) -> Any:

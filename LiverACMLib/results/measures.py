@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from ..errors import InputError
 from ..scan.oriented import Layout, require_same_grid
-from ..scan.volume import Volume, overlap
+from ..scan.volume import Grid, Volume, overlap
 
 # The errors that score 75 of 100: voe and rvd in per cent, then assd, rmsd and msd in mm.
 _REFERENCE_ERRORS = np.array([6.4, 4.7, 1.0, 1.8, 19.0])
@@ -55,12 +55,14 @@ def compare(found: Volume, reference: Volume) -> Measures:
 
 
 def _where_labelled(volumes: list[Volume]) -> list[Volume]:
-    """Without the slices at either end that are empty in both."""
-    used = np.flatnonzero(np.any([volume.voxels.any(axis=(1, 2)) for volume in volumes], axis=0))
-    if not used.size:
-        return volumes
-    box = slice(used[0], used[-1] + 1), *(slice(0, length) for length in volumes[0].grid.shape[1:])
-    return [Volume(volume.voxels[box], volume.grid.crop(box)) for volume in volumes]
+    """The box that holds all labels, with its axes in the order in which the first is stored, as that is faster."""
+    strides = np.array(volumes[0].voxels.strides)
+    order = np.argsort(-np.abs(strides), kind="stable")
+    stored = [np.flip(volume.voxels, tuple(np.flatnonzero(strides < 0))).transpose(order) for volume in volumes]
+    grid = Grid(stored[0].shape, volumes[0].grid.spacing[order], np.zeros(3))
+    used = Volume(np.logical_or(stored[0], stored[1]), grid)
+    box = grid.box_between(*used.bounds_above(1) or grid.bounds)
+    return [Volume(voxels, grid).crop(box) for voxels in stored]
 
 
 def _labels_in(volume: Volume) -> set[int]:
@@ -79,6 +81,6 @@ def _border(mask: np.ndarray) -> np.ndarray:
 
 
 def _distances(border: np.ndarray, other: np.ndarray, spacing: np.ndarray) -> np.ndarray:
-    tree = KDTree(np.argwhere(other) * spacing, balanced_tree=False)
+    tree = KDTree(np.argwhere(other) * spacing, leafsize=64, balanced_tree=False)
     apart = tree.query(np.argwhere(border & ~other) * spacing, workers=-1)[0]
     return np.concatenate([apart, np.zeros(np.count_nonzero(border & other))])

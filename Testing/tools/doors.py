@@ -51,7 +51,7 @@ def other_doors(scan, image, folder, plain):
     all_in_memory_s, shares = time_stages(image, organs="all")
     # A reference that is a little off, as a real one is.
     found = sitk.ReadImage(folder / "labels.nii.gz")
-    sitk.WriteImage(sitk.CyclicShift(found, [3, 2, 1]), folder / "reference.nii.gz")
+    sitk.WriteImage(sitk.CyclicShift(found, [3, 2, 0]), folder / "reference.nii.gz")
     return {
         "floor in memory s": seconds_for(touch_every_voxel),
         "floor of the command s": run_command([sys.executable, "-c", _READ_AND_WRITE, scan, folder / "floor.nii.gz"])[
