@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..labels import BLADDER, ORGANS
+from ..labels import BLADDER, LUNGS, ORGANS
 from ..learning.autocontext import run
 from ..learning.maps import Maps, whole_scan_maps
 from ..learning.surface import start_surface
-from ..scan.oriented import ScanWithAir
+from ..scan.oriented import ScanWithAir, hu_to_byte
 from ..scan.parallel import each
 from ..scan.volume import FULL, HALF, Volume
 from .fusion import fuse
@@ -24,6 +24,7 @@ _DOUBTFUL_ERROR = 1.6
 _BELIEVED = (8, 0.0), (50, _DOUBTFUL_ERROR), (150, 3.4), (np.inf, np.inf)
 _BELIEVED_BLADDER = (15, 0.0), (np.inf, np.inf)  # but an emptied bladder is both small and doubtful
 _LEAST_CONFIDENCE = 0.25
+_FAT_HU = -60
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +64,8 @@ def find_organs(
 
 
 def _refine(scan: ScanWithAir, rough: Rough, refiner: Refiner) -> Found | None:
+    if rough.label not in LUNGS and rough.around.level < hu_to_byte(_FAT_HU):
+        return None  # the surface stage goes by contrast, and would gladly outline the fat in an empty bed
     outline = band = rough.start()
     run(refiner.outline, outline)
     if refiner.surface:
