@@ -67,7 +67,6 @@ def with_organs(
         partial=liver.partial + [NAMES[label] for label in cut],
         experimental=[NAMES[label] for label, score in offered.items() if score.experimental],
         organ_confidence={NAMES[label]: round(dice, 3) for label, organ in found.items() if (dice := organ.confidence)},
-        model=f"{liver.model} and {model.name}",
         maps=maps,
     )
 

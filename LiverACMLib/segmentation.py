@@ -14,7 +14,7 @@ from .learning.maps import Maps, whole_scan_maps
 from .liver.model import LiverModel
 from .liver.orientation import best_reversal
 from .liver.pipeline import find_liver
-from .model import ModelChoice, choose_model
+from .model import ModelChoice, choose_model, name_of
 from .results import verdict
 from .results.extent import cut_sides
 from .results.places import uncertain_places
@@ -87,6 +87,7 @@ def segment(
             if result.layout is turned_scan.layout:
                 scan, whole = turned_scan, whole_scan_maps(turned_scan)
             result = with_organs(result, scan, whole, organ_model, lead > _CLEAR_VOTE, progress)
+            result = replace(result, model=name_of(liver_model, organ_model))
     labels = sitk.GetArrayViewFromImage(result.labels)
     gaps = [(mm, np.unique(labels[slices])) for slices, mm in source.gaps]
     return result.reviewed_for(verdict.about_gaps(gaps))

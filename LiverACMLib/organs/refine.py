@@ -17,7 +17,7 @@ from ..scan.resample import at_spacing, resample
 from ..scan.volume import FULL, HALF, Grid, Volume, as_bytes, overlap
 from .hierarchy import Hierarchy, offsets_from
 
-READOUTS, WITH_NEIGHBOURS = 10, 27  # of the organ itself; and with the position and brightness of others
+READOUTS, WITH_NEIGHBOURS = 10, 27  # of the organ itself; and the pancreas's, which add those of its neighbours
 _MARGIN_MM = 27.0
 _LEAST_CLAIM = 24
 # The pancreas is often missed in part. It is searched for more widely, may come in pieces as its neck is thin, and is
@@ -96,16 +96,17 @@ def rough_organ(scan: ScanWithAir, hierarchy: Hierarchy, claim: Claim) -> Rough 
     voxels = np.flatnonzero(fused.voxels >= min(core, fused.voxels.max()))
     size_mm = (len(voxels) * ct.grid.spacing.prod()) ** (1 / 3)
     facts = [level, 4 * grain, size_mm, FULL * (label in LEFT_SIDED), fused.voxels.ravel()[voxels].mean()]
-    readouts = np.vstack(
-        [
-            offsets_from(ct.grid.points(voxels).mean(axis=1), axes, 0.8 if label in LUNGS else 1.4),
-            offsets_from(hierarchy.centre, axes, 0.7)[1:],
-            np.outer(facts, [0, 0, 0, 1]),
+    readouts = [
+        offsets_from(ct.grid.points(voxels).mean(axis=1), axes, 0.8 if label in LUNGS else 1.4),
+        offsets_from(hierarchy.centre, axes, 0.7)[1:],
+        np.outer(facts, [0, 0, 0, 1]),
+    ]
+    if label == PANCREAS:
+        readouts += [
             hierarchy.beside_organs(0.9)[: 3 * PANCREAS],
             np.outer([hierarchy.brightness(LIVER), hierarchy.brightness(SPLEEN)], [0, 0, 0, 1]),
         ]
-    )
-    return Rough(label, fused, Surroundings(Maps(maps, **extra), level, np.linalg.inv(axes), readouts))
+    return Rough(label, fused, Surroundings(Maps(maps, **extra), level, np.linalg.inv(axes), np.vstack(readouts)))
 
 
 def signs(fused: Volume, outline: Volume, organ: Volume) -> np.ndarray:

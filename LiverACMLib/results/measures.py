@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from ..errors import InputError
 from ..scan.oriented import Layout, require_same_grid
-from ..scan.volume import Grid, Volume, overlap
+from ..scan.volume import Grid, Volume, overlap, storage_order
 
 # The errors that score 75 of 100: voe and rvd in per cent, then assd, rmsd and msd in mm.
 _REFERENCE_ERRORS = np.array([6.4, 4.7, 1.0, 1.8, 19.0])
@@ -56,9 +56,8 @@ def compare(found: Volume, reference: Volume) -> Measures:
 
 def _where_labelled(volumes: list[Volume]) -> list[Volume]:
     """The box that holds all labels, with its axes in the order in which the first is stored, as that is faster."""
-    strides = np.array(volumes[0].voxels.strides)
-    order = np.argsort(-np.abs(strides), kind="stable")
-    stored = [np.flip(volume.voxels, tuple(np.flatnonzero(strides < 0))).transpose(order) for volume in volumes]
+    order, flipped = storage_order(volumes[0].voxels)
+    stored = [np.flip(volume.voxels, flipped).transpose(order) for volume in volumes]
     grid = Grid(stored[0].shape, volumes[0].grid.spacing[order], np.zeros(3))
     used = Volume(np.logical_or(stored[0], stored[1]), grid)
     box = grid.box_between(*used.bounds_above(1) or grid.bounds)

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from .parallel import in_slabs, kernel
-from .volume import FULL, Grid, Volume
+from .volume import FULL, Grid, Volume, storage_order
 
 # Weights are multiples of 1/1024, so sums of whole numbers are exact in any order. That is what makes the labels
 # identical however a file orders its axes.
@@ -19,16 +19,15 @@ def resample(volume: Volume, grid: Grid, window: tuple[float, float] = (0, FULL)
     Beyond its edges the nearest voxel is repeated, and NaN counts as the bottom of the window.
     """
     source = volume.grid
-    strides = np.array(volume.voxels.strides)
-    order = np.argsort(-np.abs(strides), kind="stable")
+    order, flipped = storage_order(volume.voxels)
     first = (grid.origin - source.origin) / source.spacing
     step = grid.spacing / source.spacing
     tables = [
         table
         for axis in order
-        for table in _taps(source.shape[axis], grid.shape[axis], first[axis], step[axis], strides[axis] < 0)
+        for table in _taps(source.shape[axis], grid.shape[axis], first[axis], step[axis], axis in flipped)
     ]
-    stored = np.ascontiguousarray(np.flip(volume.voxels, tuple(np.flatnonzero(strides < 0))).transpose(order)).view()
+    stored = np.ascontiguousarray(np.flip(volume.voxels, flipped).transpose(order)).view()
     stored.flags.writeable = False  # numba would compile the kernel again for a writable array
     out = np.empty([grid.shape[axis] for axis in order], np.uint8)
     in_slabs(_resample, len(out), stored, *tables, np.float32(window[0]), np.float32(window[1]), out)

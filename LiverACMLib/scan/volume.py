@@ -85,6 +85,12 @@ class Volume:
         return low - margin_mm, high + margin_mm
 
 
+def storage_order(voxels: np.ndarray) -> tuple[np.ndarray, tuple[int, ...]]:
+    """A view's axes from the slowest in memory to the fastest, and those along which it runs backwards."""
+    strides = np.array(voxels.strides)
+    return np.argsort(-np.abs(strides), kind="stable"), tuple(np.flatnonzero(strides < 0).tolist())
+
+
 def as_bytes(values: np.ndarray) -> np.ndarray:
     """Round to the nearest byte, saturating at both ends."""
     return (np.clip(values, 0, FULL) + 0.5).astype(np.uint8)

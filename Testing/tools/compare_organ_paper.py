@@ -3,9 +3,7 @@
 The split is fold 0 of the cross-validation. The liver here is the supervoxels' own. The models are kept in OUT.
 """
 
-import argparse
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -21,6 +19,7 @@ from LiverACMLib.scan.oriented import OrientedScan
 from LiverACMLib.scan.parallel import each, using_threads
 from LiverACMLib.scan.reading import read_image
 from LiverACMLib.scan.volume import FULL, HALF
+from Testing.tools.crossvalidate import parser_for_folders
 from Testing.tools.crossvalidate_organs import drawn_by_people, organ_folds, scored_labels, trained
 
 
@@ -40,9 +39,7 @@ def jaccards(case, model):
 
 
 def main(arguments=None):
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scans", type=Path, help="the training folder that label_by_rule wrote")
-    parser.add_argument("out", type=Path)
+    parser = parser_for_folders(__doc__)
     options = parser.parse_args(arguments)
     cases = all_cases(options.scans)
     folds = organ_folds(cases)

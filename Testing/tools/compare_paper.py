@@ -3,10 +3,8 @@
 The paper's models are kept in OUT, so a second run only scores them.
 """
 
-import argparse
 import time
 from dataclasses import asdict, replace
-from pathlib import Path
 
 import numpy as np
 
@@ -17,7 +15,7 @@ from LiverACMLib.liver.model import Switches
 from LiverACMLib.liver.recipes import RECIPES
 from LiverACMLib.model import Model, load_model
 from LiverACMLib.results.measures import evaluate
-from Testing.tools.crossvalidate import fold_of_patients, read_case, scored_cases, train_fold
+from Testing.tools.crossvalidate import fold_of_patients, parser_for_folders, read_case, scored_cases, train_fold
 
 MEASURES = "dice", "voe", "rvd", "assd", "rmsd", "msd", "seconds"
 
@@ -54,9 +52,7 @@ def measure(ct, reference, model):
 
 
 def main(arguments=None):
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scans", type=Path, help="the training folder")
-    parser.add_argument("out", type=Path, help="the cross-validation's folder")
+    parser = parser_for_folders(__doc__)
     options = parser.parse_args(arguments)
     cases = all_cases(options.scans)
     folds, models = fold_of_patients(cases), variants(cases, options.out)

@@ -50,6 +50,14 @@ def read_case(case):
     return read_image(case.ct), read_image(case.labels) == LIVER
 
 
+def parser_for_folders(description):
+    """For the tools that go on from a finished cross-validation."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("scans", type=Path, help="the training folder; for the organs, as label_by_rule wrote it")
+    parser.add_argument("out", type=Path, help="the cross-validation's folder")
+    return parser
+
+
 def remembered(path, make):
     """The JSON value in `path`, made and stored first if it is not there."""
     if not path.exists():

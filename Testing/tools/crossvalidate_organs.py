@@ -4,7 +4,6 @@ OUT is a finished cross-validation of the liver, whose fold models supply the li
 OUT/organs.csv. Run again, it carries on where it stopped.
 """
 
-import argparse
 import functools
 import shlex
 import subprocess
@@ -28,7 +27,7 @@ from LiverACMLib.scan.parallel import using_threads
 from LiverACMLib.scan.reading import read_image
 from LiverACMLib.scan.volume import overlap
 from LiverACMLib.training import train_others
-from Testing.tools.crossvalidate import FOLDS, fold_of_patients, remembered, scored_cases, write_csv
+from Testing.tools.crossvalidate import FOLDS, fold_of_patients, parser_for_folders, remembered, scored_cases, write_csv
 
 
 def drawn_by_people(case):
@@ -100,9 +99,7 @@ def print_table(rows):
 
 
 def main(arguments=None):
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scans", type=Path, help="the training folder that label_by_rule wrote")
-    parser.add_argument("out", type=Path)
+    parser = parser_for_folders(__doc__)
     parser.add_argument("--folds", type=int, nargs="+", choices=range(FOLDS), default=range(FOLDS))
     parser.add_argument("--final", type=Path, metavar="MODEL", help="then train on all, and store these scores in it")
     parser.add_argument("--peer", metavar="COMMAND", help="score this instead; it has {input} and {output} in it")

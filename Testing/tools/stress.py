@@ -4,9 +4,7 @@ Prints a row for each kind of damage, then the volumes of each patient's contras
 to OUT/stress.csv.
 """
 
-import argparse
 import functools
-from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
@@ -16,7 +14,7 @@ from LiverACMLib.learning.cases import all_cases
 from LiverACMLib.model import load_model
 from LiverACMLib.scan.parallel import each, using_threads
 from Testing.phantoms import dice
-from Testing.tools.crossvalidate import FOLDS, fold_of_patients, read_case, scored_cases, write_csv
+from Testing.tools.crossvalidate import FOLDS, fold_of_patients, parser_for_folders, read_case, scored_cases, write_csv
 from Testing.tools.degradations import DEGRADATIONS
 
 FLIPS = "upside down", "front to back", "mirrored", "turned half round"
@@ -78,9 +76,7 @@ def print_phases(cases, folds, models):
 
 
 def main(arguments=None):
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scans", type=Path, help="the training folder")
-    parser.add_argument("out", type=Path, help="the cross-validation's folder")
+    parser = parser_for_folders(__doc__)
     parser.add_argument("--only", nargs="+", choices=DEGRADATIONS, default=list(DEGRADATIONS), metavar="KIND")
     options = parser.parse_args(arguments)
     cases = all_cases(options.scans)

@@ -4,9 +4,7 @@ The scans are those in which people drew the spleen and both kidneys. Prints how
 removes organs in a like way, though by other code.
 """
 
-import argparse
 from collections import defaultdict
-from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
@@ -19,7 +17,7 @@ from LiverACMLib.model import Model, load_model
 from LiverACMLib.scan.parallel import each, using_threads
 from LiverACMLib.scan.reading import read_image
 from Testing.phantoms import voxels_of, with_voxels
-from Testing.tools.crossvalidate import FOLDS
+from Testing.tools.crossvalidate import FOLDS, parser_for_folders
 from Testing.tools.crossvalidate_organs import drawn_by_people, organ_folds
 
 
@@ -56,9 +54,7 @@ def checks(case, model):
 
 
 def main(arguments=None):
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scans", type=Path, help="the training folder that label_by_rule wrote")
-    parser.add_argument("out", type=Path, help="the cross-validation's folder")
+    parser = parser_for_folders(__doc__)
     options = parser.parse_args(arguments)
     cases = all_cases(options.scans)
     folds, outcomes = organ_folds(cases), defaultdict(list)
