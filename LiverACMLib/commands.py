@@ -60,7 +60,7 @@ def segment(
             write_image(result.probability, drafts[probability])
         if summary:
             drafts[summary].write_text(json.dumps(result.summary(), indent=2) + "\n", encoding="utf-8")
-    print(result.headline(), *result.reasons, sep="\n")
+    print(result.headline(), *result.reasons, *result.notes, sep="\n")
 
 
 def example(output: Path, overwrite: bool) -> None:

@@ -90,7 +90,8 @@ def segment(
             result = replace(result, model=name_of(liver_model, organ_model))
     labels = sitk.GetArrayViewFromImage(result.labels)
     gaps = [(mm, np.unique(labels[slices])) for slices, mm in source.gaps]
-    return result.reviewed_for(verdict.about_gaps(gaps))
+    doubts = [*source.provenance.doubts, *verdict.about_gaps(gaps)]
+    return replace(result, provenance=source.provenance).reviewed_for(doubts)
 
 
 @kernel

@@ -11,6 +11,7 @@ from ..labels import LIVER, ORGANS, Organ, caveat, organs_in, volume_text
 from ..scan.filters import blur
 from ..scan.oriented import Layout
 from ..scan.resample import resample
+from ..scan.source import Provenance
 from ..scan.volume import FULL, Volume
 from .places import Place
 
@@ -41,6 +42,12 @@ class Result:
     layout: Layout = field(repr=False)
     experimental: list[str] = field(default_factory=list)
     organ_confidence: dict[str, float] = field(default_factory=dict)
+    provenance: Provenance = field(default_factory=Provenance, repr=False)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a user should know of the input, though it is no cause for review."""
+        return list(self.provenance.notes)
 
     @functools.cached_property
     def probability(self) -> sitk.Image:

@@ -15,6 +15,14 @@ if TYPE_CHECKING:
 IMAGE_FILES = ".nii.gz", ".nii", ".nrrd", ".mha", ".mhd", ".nhdr"
 
 
+@dataclass(frozen=True)
+class Provenance:
+    """What reading a scan found out about it. A result keeps this, and not the scan."""
+
+    doubts: tuple[str, ...] = ()  # sentences that are cause for review
+    notes: tuple[str, ...] = ()  # sentences that are not
+
+
 @dataclass(frozen=True, eq=False)
 class Source:
     """`stack` is the DICOM that the image came from, and `gaps` the runs of slices, with their mm, that it lacked."""
@@ -22,6 +30,7 @@ class Source:
     image: sitk.Image
     stack: "Stack | None" = None
     gaps: list[tuple[slice, float]] = field(default_factory=list)
+    provenance: Provenance = field(default_factory=Provenance)
 
 
 def read_source(path: Path, series: str | None = None) -> Source:
