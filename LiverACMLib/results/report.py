@@ -25,15 +25,16 @@ def write_report(result: Result, ct: sitk.Image, path: Path) -> None:
         for organ in result.organs
         if result.volumes_ml[organ.name] and organ.label in (LIVER, SPLEEN)
     }
-    rows, notes = {"Status": status_badge(result.status)}, list(result.reasons)
+    rows, notes = {"Status": status_badge(result.status)}, [*result.reasons, *result.notes]
+    kind = f" ({html.escape(result.image_kind)} image)" if result.image_kind else ""
     several = len(result.organs) > 1
     if LIVER in mean_hu and not several:
         rows["Liver volume, with tumours and vessels"] = html.escape(result.volume_text())
         rows["Confidence (expected Dice)"] = f"{result.confidence:.2f}"
     if LIVER in mean_hu:
-        rows["Mean attenuation of the liver"] = f"{mean_hu[LIVER]:.0f} HU"
+        rows["Mean attenuation of the liver"] = f"{mean_hu[LIVER]:.0f} HU{kind}"
     if len(mean_hu) == 2:
-        rows["Liver-to-spleen attenuation"] = _liver_to_spleen(mean_hu[LIVER], mean_hu[SPLEEN])
+        rows["Liver-to-spleen attenuation"] = _liver_to_spleen(mean_hu[LIVER], mean_hu[SPLEEN]) + kind
         notes.append(_STEATOSIS)
     rows["Model"] = html.escape(result.model)
     parts = ["<table>", *(f"<tr><th>{name}<td>{value}" for name, value in rows.items()), "</table>"]

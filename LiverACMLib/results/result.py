@@ -49,6 +49,11 @@ class Result:
         """What a user should know of the input, though it is no cause for review."""
         return list(self.provenance.notes)
 
+    @property
+    def image_kind(self) -> str:
+        """Such as "virtual unenhanced", for an image computed from a spectral scan; empty for an ordinary CT."""
+        return self.provenance.image_kind
+
     @functools.cached_property
     def probability(self) -> sitk.Image:
         """The liver's probability as float32 on the input's grid, made on first use; 0.5 is the labels' edge."""
@@ -65,7 +70,8 @@ class Result:
         """All but the images, ready for JSON."""
         names = "status", "volumes_ml", "partial", "experimental", "confidence", "organ_confidence", "reasons", "model"
         places = [asdict(place) for place in self.uncertain_places]
-        return {name: getattr(self, name) for name in names} | {"uncertain_places": places, "legend": self.legend}
+        others = {"notes": self.notes, "image_kind": self.image_kind, "uncertain_places": places, "legend": self.legend}
+        return {name: getattr(self, name) for name in names} | others
 
     @property
     def organs(self) -> list[Organ]:

@@ -1,8 +1,10 @@
-"""File names as ITK needs them."""
+"""The names of image files, and the form in which ITK needs them."""
 
 import locale
 import sys
 from pathlib import Path
+
+IMAGE_FILES = ".nii.gz", ".nii", ".nrrd", ".mha", ".mhd", ".nhdr"
 
 
 def itk_name(path: Path) -> str:

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 import SimpleITK as sitk
 
 from ..errors import InputError
+from .names import IMAGE_FILES as IMAGE_FILES
 from .reading import read_image
 
 if TYPE_CHECKING:
     from .dicom.stacks import Stack
-
-IMAGE_FILES = ".nii.gz", ".nii", ".nrrd", ".mha", ".mhd", ".nhdr"
 
 
 @dataclass(frozen=True)
@@ -21,6 +20,7 @@ class Provenance:
 
     doubts: tuple[str, ...] = ()  # sentences that are cause for review
     notes: tuple[str, ...] = ()  # sentences that are not
+    image_kind: str = ""  # such as "virtual unenhanced"; empty for an ordinary CT
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,24 +39,16 @@ def read_source(path: Path, series: str | None = None) -> Source:
             raise InputError(f"{path} is not DICOM, so it has no series to choose; leave out --series.")
         return Source(read_image(path))
     # Imported here, as pydicom takes longer to load than a small image does to segment.
-    from .dicom.files import File, files_in
-    from .dicom.frames import frames_in
-    from .dicom.stacks import choose, find_stacks
+    from .dicom.choice import choose
 
-    if path.is_dir() or path.suffix.lower() == ".zip":
-        return read_stack(choose(find_stacks(frames_in(files_in(path))), series, str(path)))
-    own = frames_in([File(path)])
-    if not own:
-        raise InputError(f"{path} is not a slice of a scan; give DICOM, a zip, or a NIfTI, NRRD or MetaImage file.")
-    beside = [File(other) for other in sorted(path.parent.iterdir()) if other.is_file()]
-    stacks = find_stacks(frames_in(beside))
-    slices = {(frame.uid, frame.position) for frame in own}
-    holding = [stack for stack in stacks if any((frame.uid, frame.position) in slices for frame in stack.frames)]
-    return read_stack(choose(stacks if series else holding, series, f"The folder of {path}"))
+    choice = choose(path, series)
+    return read_stack(choice.stack, choice.doubts, choice.notes)
 
 
-def read_stack(stack: "Stack") -> Source:
+def read_stack(stack: "Stack", doubts: tuple[str, ...] = (), notes: tuple[str, ...] = ()) -> Source:
     from .dicom.volume import build_image
 
     image, gaps = build_image(stack)
-    return Source(image, stack, gaps)
+    if kind := stack.series.content.kind:
+        notes += (f"This is a {kind} image, so its attenuation is not that of an ordinary CT.",)
+    return Source(image, stack, gaps, Provenance(doubts, notes, kind))

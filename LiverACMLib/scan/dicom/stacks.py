@@ -1,20 +1,22 @@
-"""Group slices into scans, never mixing two acquisitions, and choose one."""
+"""Group slices into scans, never mixing two phases."""
 
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
-from ...errors import InputError
 from .frames import Frame, Series
 
 LEAST_SLICES = 8
 SAME_PLACE_MM = 0.05
 _PAUSE_SECONDS = 45  # slabs taken further apart than this are in different phases
+_MOST_OVERLAP_MM = 30  # of two passes that are one scan
 
 Frames = Sequence[Frame]
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,22 @@ class Stack:
         """As `--series` takes it."""
         return self.series.uid + self.suffix
 
+    @property
+    def length_mm(self) -> float:
+        return float(np.ptp(heights(self.frames)))
+
+    @property
+    def step_mm(self) -> float:
+        return self.length_mm / (len(self.frames) - 1)
+
+    @property
+    def reach_mm(self) -> tuple[float, float]:
+        """From feet to head, whichever way the slices are cut."""
+        first = self.frames[0]
+        sides = first.axes[1::-1, 2] * first.spacing * self.series.shape
+        levels = [frame.position[2] for frame in self.frames]
+        return min(levels) + sides.clip(max=0).sum(), max(levels) + sides.clip(min=0).sum()
+
 
 def heights(frames: Frames) -> np.ndarray:
     return np.array([frame.position for frame in frames]) @ frames[0].axes[2]
@@ -45,8 +63,8 @@ def heights(frames: Frames) -> np.ndarray:
 def find_stacks(frames: Frames, copies_apart: bool = False) -> list[Stack]:
     """Every scan of at least LEAST_SLICES. With `copies_apart`, a series that lies in two folders counts twice."""
     stacks = []
-    for series in _grouped(frames, lambda frame: frame.series.uid):
-        folders = _grouped(series, lambda frame: frame.file.folder)
+    for series in grouped(frames, lambda frame: frame.series.uid):
+        folders = grouped(series, lambda frame: frame.file.folder)
         for copy in folders if copies_apart and len(_joined(folders)) > 1 else [series]:
             unique = {(f.uid, f.index, f.position, f.instance, f.acquisition): f for f in copy}.values()
             parts = [
@@ -66,44 +84,22 @@ def without_reformats(stacks: Sequence[Stack]) -> list[Stack]:
     return [stack for stack in stacks if not (stack.series.derived and stack.series.study in covered)]
 
 
-def choose(stacks: Sequence[Stack], wanted: str | None, where: str) -> Stack:
-    """The only plausible scan, or the one that `wanted` names by series UID or number, with a phase or without."""
-    if not stacks:
-        raise InputError(f"{where} holds no DICOM series of {LEAST_SLICES} or more slices; give a whole 3-D CT.")
-    cts = [stack for stack in stacks if stack.series.modality == "CT"]
-    if wanted:
-        found = [
-            stack
-            for stack in stacks
-            if wanted in {name + end for name in (stack.series.uid, stack.series.number) for end in ("", stack.suffix)}
-        ]
-    else:
-        found = without_reformats(cts) or list(stacks[:1])  # another modality is refused by name when it is read
-    if len(found) == 1:
-        return found[0]
-    options = "; ".join(
-        f"{stack.name} (series {stack.series.number or '?'}{stack.suffix}, {len(stack.frames)} slices)"
-        for stack in found or cts or stacks
-    )
-    problem = "holds several CT scans" if found else f"has no series {wanted}"
-    raise InputError(f"{where} {problem}; choose one with --series: {options}")
-
-
-def _grouped(frames: Frames, key: Callable[[Frame], Hashable]) -> list[list[Frame]]:
+def grouped(items: Sequence[_Item], key: Callable[[_Item], Hashable]) -> list[list[_Item]]:
     groups = defaultdict(list)
-    for frame in frames:
-        groups[key(frame)].append(frame)
+    for item in items:
+        groups[key(item)].append(item)
     return list(groups.values())
 
 
 def _alike(frames: Frames) -> list[list[Frame]]:
-    """Slices of one size and direction, give or take the rounding in their headers."""
+    """Slices of one size, direction and content, give or take the rounding in their headers."""
     groups: list[list[Frame]] = []
     for frame in frames:
         for group in groups:
             first = group[0]
             pairs = zip(first.orientation + first.spacing, frame.orientation + frame.spacing, strict=True)
-            if first.series.shape == frame.series.shape and all(abs(a - b) < 2e-3 for a, b in pairs):
+            same = first.series.shape == frame.series.shape and first.series.content == frame.series.content
+            if same and all(abs(a - b) < 2e-3 for a, b in pairs):
                 group.append(frame)
                 break
         else:
@@ -123,14 +119,21 @@ def _paused(first: Frames, second: Frames) -> bool:
 
 
 def _joined(slabs: Sequence[Frames], pauses_part: bool = False) -> list[list[Frame]]:
-    """Join slabs in turn. One that overlaps by more than the slice or two that neighbours share starts a scan."""
+    """Join slabs in turn. One that goes over the same ground again starts a scan.
+
+    Neighbours may share a slice or two. Two long passes may share a few more, which are taken from the first.
+    """
     normal = slabs[0][0].axes[2]
     scans: list[list[Frame]] = [[]]
     low, high = np.inf, -np.inf
     for slab in slabs:
         levels = np.array([frame.position for frame in slab]) @ normal
-        shared = np.count_nonzero((levels > low - SAME_PLACE_MM) & (levels < high + SAME_PLACE_MM))
-        if shared > min(2, len(slab) // 2) or (pauses_part and scans[-1] and _paused(scans[-1], slab)):
+        shared = (levels > low - SAME_PLACE_MM) & (levels < high + SAME_PLACE_MM)
+        paused = bool(scans[-1]) and _paused(scans[-1], slab)
+        overlaps = shared.sum() > min(2, len(slab) // 2)
+        if overlaps and not paused and _continues(levels, low, high):
+            slab = list(itertools.compress(slab, ~shared))
+        elif overlaps or (pauses_part and paused):
             scans.append([])
             low, high = np.inf, -np.inf
         scans[-1] += slab
@@ -138,9 +141,14 @@ def _joined(slabs: Sequence[Frames], pauses_part: bool = False) -> list[list[Fra
     return scans
 
 
+def _continues(levels: np.ndarray, low: float, high: float) -> bool:
+    overlap = min(high, levels.max()) - max(low, levels.min())
+    return bool(overlap <= min(_MOST_OVERLAP_MM, min(high - low, np.ptp(levels)) / 3))
+
+
 def _by_acquisition(frames: Frames) -> list[list[Frame]]:
     """Some scanners number each phase, and others each turn of the gantry."""
-    slabs = _grouped(sorted(frames, key=lambda frame: frame.acquisition), lambda frame: frame.acquisition)
+    slabs = grouped(sorted(frames, key=lambda frame: frame.acquisition), lambda frame: frame.acquisition)
     return _joined(slabs, pauses_part=True)
 
 

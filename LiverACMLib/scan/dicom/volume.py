@@ -26,6 +26,8 @@ def build_image(stack: Stack) -> tuple[sitk.Image, Gaps]:
     series, first, name = stack.series, stack.frames[0], f"Series {stack.series.number or stack.series.uid}"
     if series.modality != "CT":
         raise InputError(f"{name} has the DICOM modality {series.modality[:16] or 'none'}; give a CT.")
+    if series.content.map:
+        raise InputError(f"{name} is not in Hounsfield units but {series.content.map}; give the CT itself.")
     places = _places(stack.frames)
     spacing = np.array(first.spacing[::-1])
     offsets = (np.array([place[0].position for place in places]) - places[0][0].position) @ first.axes.T
