@@ -2,11 +2,13 @@
 
 import os
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from LiverACMLib import segment
 from LiverACMLib.cli import main
+from LiverACMLib.model import Model, bundled
 from Testing.conftest import STORED
 from Testing.phantoms import torso
 
@@ -21,13 +23,16 @@ def test_a_model_of_the_default_recipe_gives_what_it_gave(portal_result):
     assert (portal_result.volumes_ml["liver"], portal_result.confidence) == pytest.approx((2164.8, 0.969), rel=0.002)
 
 
-def test_a_batch_resumes_without_doing_its_scan_again(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("archive", "organs"), [("batch-1.zip", "liver"), ("batch-1-organs.zip", "all")])
+def test_a_batch_resumes_without_doing_its_scan_again(tmp_path, monkeypatch, archive, organs):
     monkeypatch.chdir(tmp_path)
-    shutil.unpack_archive(STORED / "batch-1.zip", "out")
+    released = Model(organs=replace(bundled("organs").organs, name="bundled organ model 828135b458ee"))
+    monkeypatch.setattr("LiverACMLib.model.bundled", lambda part: released)  # another model would be cause to redo it
+    shutil.unpack_archive(STORED / archive, "out")
     before = {name: (tmp_path / "out" / name).read_bytes() for name in ("results.csv", "ct.labels.nii.gz")}
     os.mkdir("scans")
     (tmp_path / "scans/ct.mha").write_bytes(bytes(491_819))  # the scan's size and date, but unreadable
     os.utime("scans/ct.mha", ns=(0, 10**18))
-    assert main(["batch", "scans", "-o", "out", "--model", str(STORED / "model-1.npz")]) == 0
+    assert main(["batch", "scans", "-o", "out", "--model", str(STORED / "model-1.npz"), "--organs", organs]) == 0
     assert {name: (tmp_path / "out" / name).read_bytes() for name in before} == before
     assert "<img" in (tmp_path / "out/contact-sheet.html").read_text(encoding="utf-8")

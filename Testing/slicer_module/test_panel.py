@@ -179,3 +179,14 @@ def test_a_scene_of_format_1_opens_with_its_edits(application, slicer, panel):
     assert "Edited" in panel.ui.reasonsLabel.text
     panel.ui.nextPlaceButton.click()
     assert panel.ui.placeLabel.text.startswith("Place 1 of")
+
+
+def test_a_scene_of_format_1_with_all_organs_opens_with_its_edits(application, slicer, panel):
+    assert slicer.mrmlScene.ReadFromMRB(str(STORED / "scene-1-organs.mrb"), True)
+    application.wait_until(lambda: panel.ui.resultBox.visible, seconds=30)
+    assert panel.review.node.GetSegmentation().GetNumberOfSegments() == 8
+    assert panel.ui.volumeLabel.text == "601 mL"
+    assert panel.ui.organVolumesLabel.text.split("\n")[:2] == ["26 mL", "not found"]
+    assert [organ.name for organ in sys.modules["LiverACMSlicer.measuring"].measure(panel.review.node).edited] == [
+        "spleen"
+    ]
