@@ -8,7 +8,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..model import choose_model, name_of
 from ..results.files import staged
-from ..scan.parallel import available_cores
+from ..scan.memory import available_cores
 from .records import Row
 from .runners import WORKER_DIED, Rows, in_processes, on_cluster
 from .tables import write_overviews

@@ -5,15 +5,18 @@ platform, its threading layer aborts the process after a fork or when two thread
 """
 
 import functools
-import os
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import numba
 from threadpoolctl import ThreadpoolController
+
+from .memory import available_cores
+from .sources_digest import sources_digest
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -25,6 +28,9 @@ _native_pools = functools.cache(ThreadpoolController)
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, and keep the result beside the source or, if that is read-only, in the user's cache."""
+    # Numba notices a change only in the kernel's own file, yet compiles in the kernels and constants of others.
+    # It names its cache after the function, so a new name is a fresh cache.
+    function.__qualname__ += f"_{sources_digest(function.__module__)}"
     compiler = functools.partial(numba.njit, function, nogil=True, error_model="numpy")
     try:
         return compiler(cache=True)
@@ -40,9 +46,35 @@ def is_compiled(sentinel: Any) -> bool:
     return bool(sentinel.stats.cache_hits)
 
 
-def available_cores() -> int:
-    """The cores that this process may use, which on a cluster is fewer than the machine has."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _limit_blas() -> Any:
+    return _native_pools().limit(limits=1, user_api="blas")
+
+
+class _OneBlasThread:
+    """The limit is the whole process's, so of calls that overlap, the first sets it and the last lifts it.
+
+    Only the thread that set it may lift it, so a thread of its own does both.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._limit = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                keeper, held = self._limit.enter_context(ThreadPoolExecutor(1)), ExitStack()
+                keeper.submit(lambda: held.enter_context(_limit_blas())).result()
+                self._limit.callback(keeper.submit, held.close)
+            self._users += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.close()
+
+
+_one_blas_thread = _OneBlasThread()
 
 
 @contextmanager
@@ -52,7 +84,7 @@ def using_threads(count: int | None = None) -> Iterator[None]:
     pool = ThreadPoolExecutor(count) if count > 1 else None
     token = _pool.set((pool, count))
     try:
-        with _native_pools().limit(limits=1, user_api="blas"):
+        with _one_blas_thread, _limit_blas():  # the second is for a BLAS that has a limit for each thread
             yield
     finally:
         _pool.reset(token)
