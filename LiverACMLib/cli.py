@@ -5,10 +5,11 @@ import io
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from . import __version__
 from .errors import InputError
+from .scan import memory
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -17,10 +18,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # a path may hold letters that the console's encoding lacks
     try:
         options = vars(_parser().parse_args(arguments))
+        memory.require_room_to_start()
         from . import commands  # only now, so that --help and a wrong argument answer at once
 
         return getattr(commands, options.pop("command"))(**options) or 0
-    except (InputError, OSError, MemoryError, KeyboardInterrupt) as error:
+    except (Exception, KeyboardInterrupt) as error:
+        if memory.is_lack_of_memory(error):
+            print("liveracm:", memory.TOO_LITTLE, file=sys.stderr)
+            return 1
+        if not isinstance(error, InputError | OSError | KeyboardInterrupt):
+            raise
         print("liveracm:", " ".join(str(error).splitlines()) or type(error).__name__, file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
 
@@ -28,6 +35,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}; see `{self.prog} --help`.")
+
+
+class _Once(argparse.Action):
+    """For an output's name: argparse would keep the last, and the others would silently not be written."""
+
+    def __call__(self, parser: argparse.ArgumentParser, options: argparse.Namespace, value: Any, *_: Any) -> None:
+        if getattr(options, self.dest) is not self.default:
+            raise argparse.ArgumentError(self, "can be given only once")
+        setattr(options, self.dest, value)
 
 
 def _at_least(least: int) -> Callable[[str], int]:
@@ -51,22 +67,36 @@ def _parser() -> argparse.ArgumentParser:
         return commands.add_parser(name, help=purpose, description=purpose)
 
     example = command("example", "segment a public CT and write a picture of the result")
-    example.add_argument("-o", "--output", type=Path, default=Path("liveracm-example.png"), help="default: %(default)s")
+    example.add_argument(
+        "-o", "--output", action=_Once, type=Path, default=Path("liveracm-example.png"), help="default: %(default)s"
+    )
 
     segment = command("segment", "segment one CT")
     segment.add_argument("ct", metavar="INPUT", type=Path, help="DICOM (folder, file or zip), NIfTI, NRRD or MetaImage")
     segment.add_argument(
-        "-o", "--output", type=Path, required=True, help=".nii.gz, .nii, .nrrd, .mha, .seg.nrrd, .stl or .dcm"
+        "-o",
+        "--output",
+        dest="outputs",
+        metavar="OUTPUT",
+        action="append",
+        type=Path,
+        required=True,
+        help=".nii.gz, .nii, .nrrd, .mha, .seg.nrrd, .stl or .dcm; repeat it to write several",
     )
     segment.add_argument("--series", metavar="UID", help="the DICOM series' UID or number; add /2 for its second phase")
-    segment.add_argument("--rtstruct", action="store_true", help="make a .dcm output an RTSTRUCT, not a DICOM SEG")
-    segment.add_argument("--report", type=Path, metavar="FILE.html", help="also write a page to print")
-    segment.add_argument("--summary", type=Path, metavar="FILE.json", help="also write status, volume and reasons")
-    segment.add_argument("--probability", type=Path, metavar="FILE", help="also write the liver's probability")
+    segment.add_argument("--rtstruct", action="store_true", help="make each .dcm output an RTSTRUCT, not a DICOM SEG")
+    for option, name, purpose in (
+        ("--report", "FILE.html", "a page to print"),
+        ("--summary", "FILE.json", "status, volume and reasons"),
+        ("--probability", "FILE", "the liver's probability"),
+    ):
+        segment.add_argument(option, action=_Once, type=Path, metavar=name, help=f"also write {purpose}")
 
     batch = command("batch", "segment every scan under a folder")
     batch.add_argument("folder", metavar="FOLDER", type=Path)
-    batch.add_argument("-o", "--output", metavar="OUT", type=Path, required=True, help="gets labels and results.csv")
+    batch.add_argument(
+        "-o", "--output", metavar="OUT", action=_Once, type=Path, required=True, help="gets labels and results.csv"
+    )
     batch.add_argument("--jobs", type=_at_least(1), metavar="N", help="scans at a time; default: one a core, up to 4")
     batch.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, which must see the same files")
 

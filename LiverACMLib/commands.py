@@ -19,15 +19,16 @@ import LiverACMLib
 
 from .errors import InputError
 from .labels import NAMES
-from .results.exports import check_output, export, files_by_organ
-from .results.files import check_suffix, require_apart, staged, write_image
+from .results.exports import check_outputs, export, files_by_organ
+from .results.files import IMAGE_SUFFIXES, check_suffix, require_apart, staged, write_image
+from .scan.memory import require_room_to_work
 from .scan.reading import read_image
 from .scan.source import read_source
 
 
 def segment(
     ct: Path,
-    output: Path,
+    outputs: list[Path],
     organs: str,
     series: str | None,
     rtstruct: bool,
@@ -38,26 +39,32 @@ def segment(
     threads: int | None,
     overwrite: bool,
 ) -> None:
-    check_output(output, rtstruct)
-    if probability:
-        check_suffix(probability)
-    by_organ = files_by_organ(output, organs)
-    outputs = list(filter(None, [output, probability, summary, report, *by_organ.values()]))
-    with staged(outputs, overwrite, list(filter(None, [ct, model]))) as drafts:
+    check_outputs(outputs, rtstruct)
+    by_organ = {output: files_by_organ(output, organs) for output in outputs}
+    beside = [path for files in by_organ.values() for path in files.values()]
+    written = list(filter(None, [*outputs, probability, summary, report, *beside]))
+    with staged(written, overwrite, list(filter(None, [ct, model]))) as drafts:
+        for path, suffixes in (probability, IMAGE_SUFFIXES), (summary, (".json",)), (report, (".html", ".htm")):
+            if path:
+                check_suffix(path, suffixes)
         with _quietly():
             source = read_source(ct, series)
-        check_output(output, rtstruct, source)
+        check_outputs(outputs, rtstruct, source)
         if source.stack:
-            require_apart(outputs, {frame.file.path for frame in source.stack.frames})
+            require_apart(written, {frame.file.path for frame in source.stack.frames})
+        require_room_to_work(source.image.GetNumberOfPixels(), threads)
         result = LiverACMLib.segment(source, organs=organs, model=model, threads=threads, progress=_explain_wait)
-        export(result, source, drafts[output], rtstruct, {organ: drafts[path] for organ, path in by_organ.items()})
+        for output, files in by_organ.items():
+            with _quietly():
+                export(result, source, drafts[output], rtstruct, {organ: drafts[path] for organ, path in files.items()})
         if report:
             from .results.report import write_report
 
             write_report(result, source.image, drafts[report])
         del source  # makes room for the probability map
         if probability:
-            write_image(result.probability, drafts[probability])
+            with _quietly():
+                write_image(result.probability, drafts[probability])
         if summary:
             drafts[summary].write_text(json.dumps(result.summary(), indent=2) + "\n", encoding="utf-8")
     print(result.headline(), *result.reasons, *result.notes, sep="\n")
@@ -67,8 +74,10 @@ def example(output: Path, overwrite: bool) -> None:
     from .example import example_ct
     from .results.picture import ORANGE, three_planes
 
+    check_suffix(output, (".png",))
     with staged([output], overwrite) as drafts:
         ct = read_image(example_ct())
+        require_room_to_work(ct.GetNumberOfPixels(), None)
         result = LiverACMLib.segment(ct, progress=_explain_wait)
         three_planes(ct, [(result.labels, ORANGE)], result.headline()).save(drafts[output], "PNG")
     print(result.headline(), *result.reasons, f"Picture: {output.resolve()}", sep="\n")
@@ -174,7 +183,7 @@ def _explain_wait(stage: str) -> None:
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """Readers write their own complaints to standard error, which would bury the one line of a refusal."""
+    """Readers and writers print their own complaints to standard error, which would bury the one line of a refusal."""
     kept = os.dup(2)
     try:
         with open(os.devnull, "wb") as nowhere:

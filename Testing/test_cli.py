@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pydicom
 import pytest
 import SimpleITK as sitk
 from PIL import Image
@@ -12,6 +13,7 @@ from LiverACMLib.cli import main
 from LiverACMLib.example import example_ct
 from LiverACMLib.liver.recipes import RECIPES
 from LiverACMLib.results.picture import ORANGE
+from Testing.limits import disk_full_at
 from Testing.phantoms import TINY, dice, geometry, torso, voxels_of
 
 
@@ -66,6 +68,15 @@ def test_an_output_is_replaced_only_with_overwrite(folder, phantom_model):
         ("segment phantom.nii.gz", "--output"),
         ("segment phantom.nii.gz -o o.nii --organs spleen", "invalid choice"),
         ("train . -o m.npz --organs all --start-from bundled", "the liver alone"),
+        ("segment phantom.nii.gz -o o.nii -o o.nii", "two outputs"),
+        ("segment phantom.nii.gz -o o.png -o o.nii", "not a format"),
+        ("segment phantom.nii.gz -o o.dcm -o o.nii", "must refer to a DICOM series"),
+        ("segment phantom.nii.gz -o o.stl -o o.nii --rtstruct", "with .dcm"),
+        ("segment phantom.nii.gz -o o.nii --report r.pdf", "with .html"),
+        ("segment phantom.nii.gz -o o.nii --summary s.csv", "with .json"),
+        ("segment phantom.nii.gz -o o.nii --report a.html --report b.html", "only once"),
+        ("example -o picture.jpg", "with .png"),
+        ("batch . -o a -o b", "only once"),
         ("train missing -o m.npz", "not a folder"),
         ("evaluate truth.nii.gz phantom.nii.gz", "give labels"),
     ],
@@ -80,6 +91,59 @@ def test_a_refusal_is_one_line_and_leaves_nothing(folder, capfd, command, cause)
     assert (out, err.count("\n")) == ("", 1)
     assert cause in err
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_every_output_is_written_and_none_takes_on_anothers_header(folder, monkeypatch, series_folder, series_result):
+    monkeypatch.setattr("LiverACMLib.segment", lambda *arguments, **settings: series_result)
+    options = "-o a.dcm -o b.stl -o c.seg.nrrd -o d.nrrd --rtstruct"
+    assert main(["segment", str(series_folder), *options.split()]) == 0
+    assert pydicom.dcmread("a.dcm").Modality == "RTSTRUCT"
+    assert (folder / "b.stl").read_bytes().startswith(b"Liver")
+    assert [b"Segment0_ID" in (folder / name).read_bytes() for name in ("c.seg.nrrd", "d.nrrd")] == [True, False]
+    assert sitk.Hash(sitk.ReadImage("d.nrrd")) == sitk.Hash(series_result.labels)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *(f"-o old.{suffix}" for suffix in ("nii", "nii.gz", "nrrd", "seg.nrrd", "mha", "stl", "dcm")),
+        "--rtstruct -o old.dcm",
+        "-o new.nii.gz --report old.html",
+        "-o new.nii.gz --probability old.nii",
+    ],
+)
+def test_a_full_disk_costs_one_line_and_no_file(folder, capfd, monkeypatch, series_folder, series_result, options):
+    monkeypatch.setattr("LiverACMLib.segment", lambda *arguments, **settings: series_result)
+    command = ["segment", str(series_folder), "--overwrite", *options.split()]
+    assert main(command) == 0
+    capfd.readouterr()
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    with disk_full_at(len(before[folder / command[-1]]) * 9 // 10):
+        status = main(command)
+    out, err = capfd.readouterr()
+    assert (status, out, err.count("\n"), "is full" in err) == (1, "", 1, True)
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits the address space")
+@pytest.mark.parametrize("kilobytes", [200_000, 550_000, 1_060_000])
+def test_too_little_memory_is_said_in_one_line(folder, pytestconfig, kilobytes):
+    limited = ["sh", "-c", f'ulimit -v {kilobytes} && exec "$@"', "sh", sys.executable, "-m", "LiverACMLib"]
+    command = [*limited, "segment", folder / "phantom.nii.gz", "-o", folder / "o.nii", "--threads", "2"]
+    finished = subprocess.run(command, capture_output=True, text=True, cwd=pytestconfig.rootpath, timeout=120)
+    assert (finished.returncode, finished.stderr.count("\n")) == (1, 1)
+    assert "too little memory" in finished.stderr
+
+
+def test_a_reader_that_runs_out_of_memory_does_not_call_the_file_damaged(capfd, monkeypatch):
+    def refuse(reader):
+        raise RuntimeError(
+            "Exception thrown in SimpleITK ImageFileReader_Execute: Failed to allocate memory for image."
+        )
+
+    monkeypatch.setattr(sitk.ImageFileReader, "Execute", refuse)
+    assert main(["segment", "phantom.nii.gz", "-o", "o.nii"]) == 1
+    assert "too little memory" in capfd.readouterr().err
 
 
 def test_evaluate_prints_a_table_or_json(capsys):
