@@ -2,9 +2,21 @@
 
 from pathlib import Path
 
+import SimpleITK as sitk
+
 from ..labels import segment_name, segment_tags
+from ..scan.nifti import write_placed
 from .files import write_image
 from .result import Result
+
+
+def write_on_scan(result: Result, image: sitk.Image, path: Path) -> None:
+    """Write the result's labels or probability. From NIfTI to NIfTI, they keep the scan's own qform and sform."""
+    place = result.provenance.nifti_placement
+    if place and path.name.lower().endswith((".nii", ".nii.gz")) and image.IsSameImageGeometryAs(result.labels):
+        write_placed(sitk.GetArrayViewFromImage(image), place, f"LiverACM: {result.caveat()}", path)
+    else:
+        write_image(image, path)
 
 
 def write_label_map(result: Result, path: Path) -> None:
@@ -15,7 +27,7 @@ def write_label_map(result: Result, path: Path) -> None:
         colour = " ".join(map(str, organ.colour))
         description = f"{organ.name}; {result.volume_text(organ)}; SNOMED CT {organ.code[0]}; RGB {colour}"
         labels.SetMetaData(f"LiverACM_Label{organ.label}", description)
-    write_image(labels, path)
+    write_on_scan(result, labels, path)
 
 
 def write_slicer_segmentation(result: Result, path: Path) -> None:

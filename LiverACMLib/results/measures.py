@@ -1,14 +1,20 @@
 """Compare two label maps: Dice, the five SLIVER07 measures and their score (Heimann et al., 2009)."""
 
+import functools
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 from scipy.spatial import KDTree
 
 from ..errors import InputError
+from ..labels import LIVER
 from ..scan.oriented import Layout, require_same_grid
+from ..scan.reading import check_shape, read_labels
 from ..scan.volume import Grid, Volume, overlap, storage_order
+from .segments import is_segmentation, layers_of
 
 # The errors that score 75 of 100: voe and rvd in per cent, then assd, rmsd and msd in mm.
 _REFERENCE_ERRORS = np.array([6.4, 4.7, 1.0, 1.8, 19.0])
@@ -27,14 +33,31 @@ class Measures:
     score: float
 
 
+def evaluate_files(found: Path, reference: Path) -> dict[int, Measures]:
+    with ThreadPoolExecutor(2) as pool:
+        return evaluate(*pool.map(read_labels, (found, reference)))
+
+
 def evaluate(found: sitk.Image, reference: sitk.Image) -> dict[int, Measures]:
-    """The measures of every label that either image holds."""
-    layouts = Layout(found), Layout(reference)
-    require_same_grid(*layouts, "The two label maps")
-    volumes = [layout.view(image) for layout, image in zip(layouts, (found, reference), strict=True)]
-    volumes = _where_labelled(volumes)
-    labels = sorted(_labels_in(volumes[0]) | _labels_in(volumes[1]))
-    return {label: compare(*(volume.with_voxels(volume.voxels == label) for volume in volumes)) for label in labels}
+    """The measures of every label that the reference holds.
+
+    Each is a label map, a 0/255 mask of the liver, or a segmentation from Slicer, which may be cropped.
+    """
+    ours, theirs = layers_of(found), layers_of(reference)
+    images = ours + theirs
+    if is_segmentation(found) or is_segmentation(reference):
+        images = _uncropped(images)
+    layouts = [Layout(image) for image in images]
+    require_same_grid(layouts[0], layouts[-1], "The two label maps")
+    volumes = _where_labelled([layout.view(image) for layout, image in zip(layouts, images, strict=True)])
+    sides = [[(one, _values_by_label(one)) for one in side] for side in (volumes[: len(ours)], volumes[len(ours) :])]
+
+    def mask(side: list[tuple[Volume, dict[int, int]]], label: int) -> Volume:
+        parts = (volume.voxels == values[label] for volume, values in side if label in values)
+        return volumes[0].with_voxels(functools.reduce(np.logical_or, parts, np.zeros(volumes[0].grid.shape, bool)))
+
+    labels = sorted({label for _, values in sides[1] for label in values})
+    return {label: compare(*(mask(side, label) for side in sides)) for label in labels}
 
 
 def compare(found: Volume, reference: Volume) -> Measures:
@@ -54,21 +77,40 @@ def compare(found: Volume, reference: Volume) -> Measures:
     return Measures(dice, voe, rvd, assd, rmsd, msd, float(scores.mean()))
 
 
+def _uncropped(images: list[sitk.Image]) -> list[sitk.Image]:
+    """Each padded by whole voxels to the box that holds them all. Nothing is resampled, so other grids still differ."""
+    # Slicer saves an empty segmentation as one voxel, whose place means nothing.
+    placed = [image for image in images if image.GetNumberOfPixels() > 1] or images[:1]
+    corners = [
+        image.TransformIndexToPhysicalPoint(index)
+        for image in placed
+        for index in ((0, 0, 0), [length - 1 for length in image.GetSize()])
+    ]
+    padded = []
+    for image in images:
+        image = image if image.GetNumberOfPixels() > 1 else placed[0] * 0
+        indices = np.array([image.TransformPhysicalPointToIndex(corner) for corner in corners])
+        check_shape(tuple(max(2, int(span) + 1) for span in np.ptp(indices, axis=0)), 1, "The box round both maps")
+        before, after = -indices.min(axis=0), indices.max(axis=0) + 1 - image.GetSize()
+        padded.append(sitk.ConstantPad(image, before.tolist(), after.tolist()))
+    return padded
+
+
 def _where_labelled(volumes: list[Volume]) -> list[Volume]:
     """The box that holds all labels, with its axes in the order in which the first is stored, as that is faster."""
     order, flipped = storage_order(volumes[0].voxels)
     stored = [np.flip(volume.voxels, flipped).transpose(order) for volume in volumes]
     grid = Grid(stored[0].shape, volumes[0].grid.spacing[order], np.zeros(3))
-    used = Volume(np.logical_or(stored[0], stored[1]), grid)
+    used = Volume(functools.reduce(np.logical_or, stored), grid)
     box = grid.box_between(*used.bounds_above(1) or grid.bounds)
     return [Volume(voxels, grid).crop(box) for voxels in stored]
 
 
-def _labels_in(volume: Volume) -> set[int]:
+def _values_by_label(volume: Volume) -> dict[int, int]:
     values = np.unique(volume.voxels[volume.voxels != 0])
     if not np.isin(values, np.arange(256)).all():
         raise InputError("A label map holds values other than whole numbers from 0 to 255; give labels, not a scan.")
-    return set(values.astype(int).tolist())
+    return {LIVER: 255} if values.tolist() == [255] else {int(value): int(value) for value in values}
 
 
 def _border(mask: np.ndarray) -> np.ndarray:

@@ -4,7 +4,26 @@ import locale
 import sys
 from pathlib import Path
 
-IMAGE_FILES = ".nii.gz", ".nii", ".nrrd", ".mha", ".mhd", ".nhdr"
+IMAGE_FILES = ".nii.gz", ".nii", ".nrrd", ".mha", ".mhd", ".nhdr", ".hdr", ".hdr.gz"
+_HEADERS, _VOXELS = (".hdr", ".hdr.gz"), (".img", ".img.gz")  # the two files of a NIfTI pair
+
+
+def header_file(path: Path) -> Path:
+    """The .hdr beside an .img; any other path as it is."""
+    return _partner(path, _VOXELS, _HEADERS)
+
+
+def voxel_file(path: Path) -> Path:
+    """The .img beside a .hdr; any other path as it is."""
+    return _partner(path, _HEADERS, _VOXELS)
+
+
+def _partner(path: Path, own: tuple[str, str], others: tuple[str, str]) -> Path:
+    for suffix, likeliest in zip(own, (others, others[::-1]), strict=True):
+        if path.name.lower().endswith(suffix):
+            names = (path.name[: -len(suffix)] + case(other) for other in likeliest for case in (str.lower, str.upper))
+            return next(filter(Path.is_file, map(path.with_name, names)), path)
+    return path
 
 
 def itk_name(path: Path) -> str:

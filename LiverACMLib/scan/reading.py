@@ -2,47 +2,59 @@
 
 import math
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
 import SimpleITK as sitk
-from isal import igzip, isal_zlib
+from isal import isal_zlib
 
 from ..errors import InputError
-from .names import itk_name
+from . import nifti
+from .names import header_file, itk_name, voxel_file
 
 MAX_VOXELS = 2**32  # more than 1024 × 1024 × 4000
-_MOST_SHEAR = 0.02  # the cosine between two axes: about a degree off square
-# Cosines that are square but for rounding would otherwise make ITK refuse a NIfTI file. Real shear is refused below.
+# Cosines that are square but for rounding would otherwise make ITK refuse a NIfTI file. We refuse real shear.
 os.environ.setdefault("ITK_NIFTI_SFORM_PERMISSIVE", "ON")
 _FORMATS = "give a NIfTI, NRRD or MetaImage file"
 
 
 def read_image(path: str | os.PathLike[str]) -> sitk.Image:
     """The 3-D scalar image in a file. What the header shows to be unusable is refused before any voxel is read."""
-    path = Path(path)
+    return as_volume(_read(Path(path), any_shape=False), str(path))
+
+
+def read_labels(path: Path) -> sitk.Image:
+    """As `read_image`, but a segmentation from Slicer may have several layers, or be cropped to a single slice."""
+    return _read(path, any_shape=path.suffix.lower() in (".nrrd", ".nhdr"))
+
+
+def _read(path: Path, any_shape: bool) -> sitk.Image:
     if not path.is_file():
         raise InputError(f"{path} {'is a folder' if path.is_dir() else 'does not exist'}; {_FORMATS}.")
+    path = header_file(path)
     try:
-        with _without_twin(path) as alone, ThreadPoolExecutor(1) as background:
+        if (header := nifti.read_header(path)) is not None:
+            check_shape(nifti.size_of(header), 1, str(path))
+            nifti.check_geometry(header, path)
+        with _for_itk(path, header) as readable, ThreadPoolExecutor(1) as background:
             reader = sitk.ImageFileReader()
-            reader.SetFileName(itk_name(alone))
-            if alone.suffix.lower() == ".mha":
+            reader.SetFileName(itk_name(readable))
+            if readable.suffix.lower() == ".mha":
                 reader.SetImageIO("MetaImageIO")  # which does not claim an upper-case suffix by itself
             reader.ReadImageInformation()
-            check_shape(reader.GetSize(), reader.GetNumberOfComponents(), str(path))
-            _check_shear(reader, path)
-            whole = background.submit(_is_whole, alone, _nifti_bytes(reader))
+            if not any_shape or math.prod(reader.GetSize()) > MAX_VOXELS:
+                check_shape(reader.GetSize(), reader.GetNumberOfComponents(), str(path))
+            whole = background.submit(_is_whole, readable)
             image = reader.Execute()
             if not whole.result():
                 raise InputError(f"{path} is cut short or damaged; copy or export it again.")
-    except (RuntimeError, OSError) as error:
+    except (RuntimeError, OSError, EOFError, isal_zlib.error) as error:  # type: ignore[misc]  # isal's stub is wrong
         raise InputError(f"{path} cannot be read: it is damaged, locked or not an image; {_FORMATS}.") from error
-    return as_volume(image, str(path))
+    return image
 
 
 def as_volume(image: sitk.Image, name: str = "The image") -> sitk.Image:
@@ -65,47 +77,34 @@ def check_shape(size: tuple[int, ...], components: int, name: str) -> None:
         raise InputError(f"{name} is too large ({shape}; the limit is {MAX_VOXELS:,} voxels); crop it to the trunk.")
 
 
-def _check_shear(header: sitk.ImageFileReader, path: Path) -> None:
-    """ITK squares up a NIfTI file's axes in silence, which for a tilted gantry would misplace every slice."""
-    if header.HasMetaDataKey("sform_code") and header.GetMetaData("sform_code") != "0":
-        axes = np.array([header.GetMetaData(f"srow_{axis}").split()[:3] for axis in "xyz"], float)
-        axes /= np.linalg.norm(axes, axis=0) + 1e-30
-        if np.abs(np.triu(axes.T @ axes, 1)).max() > _MOST_SHEAR:
-            raise InputError(
-                f"The axes in {path} are not at right angles, as from a tilted gantry; give the DICOM series."
-            )
-
-
 @contextmanager
-def _without_twin(path: Path) -> Iterator[Path]:
-    """Asked for x.nii.gz, ITK takes the voxels from an x.nii beside it, so such a file is read through a link."""
-    if path.suffix.lower() != ".gz" or not path.with_suffix("").exists():
+def _for_itk(path: Path, header: nifti.Header | None) -> Iterator[Path]:
+    """The file itself or, where ITK would misread that, a passing copy as a plain NIfTI-1 file.
+
+    ITK knows no NIfTI-2. Asked for x.nii.gz or x.hdr, it may take the voxels from a namesake such as x.nii.
+    """
+    has_twin = path.suffix.lower() == ".gz" and path.with_suffix("").exists()
+    if header is None or (header["magic"] == b"n+1" and not has_twin and voxel_file(path) == path):
         yield path
         return
+    if header["magic"].startswith(b"ni") and voxel_file(path) == path:
+        raise InputError(f"{path} is only a header; put the .img file with its voxels beside it.")
     with tempfile.TemporaryDirectory() as folder:
-        link = Path(folder, "scan.nii.gz")
-        try:
-            link.symlink_to(path.absolute())
-        except OSError as error:  # Windows allows links only in developer mode
-            raise InputError(f"{path} cannot be told from {path.stem} beside it; rename one of the two.") from error
-        yield link
+        copy = Path(folder, "scan.nii")
+        with nifti.opened(voxel_file(path)) as voxels, copy.open("wb") as stream:
+            voxels.seek(nifti.first_voxel(header))
+            stream.write(nifti.as_version_1(header))
+            shutil.copyfileobj(voxels, stream)
+        yield copy
 
 
-def _nifti_bytes(header: sitk.ImageFileReader) -> float | None:
-    """How long a NIfTI file should be once unpacked; None for another format."""
-    if not header.HasMetaDataKey("nifti_type") or header.GetMetaData("nifti_type") != "1":
-        return None
-    return float(header.GetMetaData("vox_offset")) + math.prod(header.GetSize()) * int(header.GetMetaData("bitpix")) / 8
-
-
-def _is_whole(path: Path, needed: float | None) -> bool:
+def _is_whole(path: Path) -> bool:
     """ITK reads a cut or corrupt NIfTI file without complaint, and makes up the rest."""
-    if needed is None:
+    if (header := nifti.read_header(path)) is None:
         return True
-    if path.suffix.lower() != ".gz":
-        return path.stat().st_size >= needed
-    try:
-        with igzip.open(path) as stream:
-            return bool(sum(len(block) for block in iter(lambda: stream.read(1 << 22), b"")) >= needed)
-    except (OSError, EOFError, isal_zlib.error):  # type: ignore[misc]  # isal's stub has it as an instance
-        return False
+    with nifti.opened(path) as stream:
+        if path.suffix.lower() == ".gz":
+            length = sum(len(block) for block in iter(lambda: stream.read(1 << 22), b""))
+        else:
+            length = path.stat().st_size
+    return length >= nifti.first_voxel(header) + nifti.voxel_bytes(header)

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 import SimpleITK as sitk
 
 from ..errors import InputError
+from . import nifti
 from .names import IMAGE_FILES as IMAGE_FILES
+from .names import header_file
 from .reading import read_image
 
 if TYPE_CHECKING:
@@ -21,6 +23,7 @@ class Provenance:
     doubts: tuple[str, ...] = ()  # sentences that are cause for review
     notes: tuple[str, ...] = ()  # sentences that are not
     image_kind: str = ""  # such as "virtual unenhanced"; empty for an ordinary CT
+    nifti_placement: bytes = b""  # where a NIfTI input says that it lies, as `nifti.write_placed` takes it
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +37,14 @@ class Source:
 
 
 def read_source(path: Path, series: str | None = None) -> Source:
+    path = header_file(path) if path.is_file() else path
     if not path.exists() or (path.is_file() and path.name.lower().endswith(IMAGE_FILES)):
         if series and path.exists():
             raise InputError(f"{path} is not DICOM, so it has no series to choose; leave out --series.")
-        return Source(read_image(path))
+        image, header = read_image(path), nifti.read_header(path)
+        if header is None:
+            return Source(image)
+        return Source(image, provenance=Provenance(nifti.doubts_about(header), nifti_placement=nifti.placement(header)))
     # Imported here, as pydicom takes longer to load than a small image does to segment.
     from .dicom.choice import choose
 
