@@ -2,10 +2,14 @@
 
 import copy
 import io
+import itertools
 import zipfile
 
 import numpy as np
 import pydicom
+from pydicom.datadict import dictionary_VR
+from pydicom.dataelem import RawDataElement
+from pydicom.tag import Tag
 from pydicom.uid import generate_uid
 
 PLANTED_NAME = "Plänted^<b>山田"
@@ -26,6 +30,15 @@ def real_series(scans):
     return slices
 
 
+def miniature(slices):
+    """An odd number of pixels, so few that a test of headers takes no time."""
+    copies = altered(slices)
+    for dataset in copies:
+        set_pixels(dataset, dataset.pixel_array[::15, ::15][:17, :15])
+        dataset.PixelSpacing = [16, 17]
+    return copies
+
+
 def set_pixels(dataset, pixels):
     dataset.Rows, dataset.Columns = pixels.shape
     dataset.PixelData = np.ascontiguousarray(pixels, "<u2").tobytes()
@@ -41,8 +54,19 @@ def altered(slices, **values):
     return copies
 
 
+def spoiled(slices, values):
+    """Copies that hold the given text, valid or not. None removes an attribute."""
+    copies = copy.deepcopy(slices)
+    for dataset, (name, text) in itertools.product(copies, values.items()):
+        dataset.pop(name, None)
+        if text is not None:
+            tag, content = Tag(name), (text + " " * (len(text) % 2)).encode()
+            dataset[tag] = RawDataElement(tag, dictionary_VR(name), len(content), content, 0, True, True)
+    return copies
+
+
 def other_series(slices, **values):
-    return altered(slices, SeriesInstanceUID=generate_uid(), SeriesNumber=7, **values)
+    return altered(slices, **{"SeriesInstanceUID": generate_uid(), "SeriesNumber": 7} | values)
 
 
 def tilted(slices, degrees=15):
@@ -56,13 +80,15 @@ def tilted(slices, degrees=15):
     return copies
 
 
+def item(**values):
+    """A sequence of one."""
+    dataset = pydicom.Dataset()
+    dataset.update(values)
+    return [dataset]
+
+
 def multi_frame(slices):
     """One enhanced CT file, with the geometry and the rescale in its functional groups."""
-
-    def item(**values):
-        dataset = pydicom.Dataset()
-        dataset.update(values)
-        return [dataset]
 
     (whole,) = altered(slices[:1], SOPClassUID=pydicom.uid.EnhancedCTImageStorage, NumberOfFrames=len(slices))
     whole.PixelData = b"".join(dataset.PixelData for dataset in slices)

@@ -9,7 +9,7 @@ import SimpleITK as sitk
 
 from LiverACMLib.cli import main
 from LiverACMLib.results.report import write_report
-from LiverACMLib.scan.source import read_source
+from LiverACMLib.scan.source import Provenance, read_source
 from Testing.phantoms import torso, voxels_of
 
 
@@ -35,6 +35,15 @@ def test_text_stays_text(small_ct, small_result, tmp_path):
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert "&lt;script&gt;&amp;" in page
     assert "&lt;img&gt;" in page
+
+
+def test_a_spectral_image_is_named_beside_each_attenuation(small_ct, small_organs, tmp_path):
+    result = replace(small_organs, provenance=Provenance(notes=("A <note>.",), image_kind="virtual unenhanced"))
+    write_report(result, small_ct, tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert re.findall(r"<td>.* HU\)?(.*)", page) == [" (virtual unenhanced image)"] * 2
+    assert "<li>A &lt;note&gt;." in page
+    assert (result.summary()["image_kind"], result.summary()["notes"]) == ("virtual unenhanced", ["A <note>."])
 
 
 def test_a_scan_without_a_liver_has_a_report_and_an_empty_surface(tmp_path, monkeypatch):

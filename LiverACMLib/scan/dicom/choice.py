@@ -62,7 +62,7 @@ def _slices_of(path: Path) -> list[Frame]:
 def _one_of(stacks: Sequence[Stack], wanted: str | None, where: str, faults: Sequence[PassedOver]) -> Stack:
     if not stacks:
         worst = max(faults, key=lambda fault: fault.slices, default=None)
-        advice = f". {worst.cause}" if worst else "; give a whole 3-D CT."
+        advice = f": {worst.file} was passed over. {worst.cause}" if worst else "; give a whole 3-D CT."
         raise InputError(f"{where} holds no DICOM series of {LEAST_SLICES} or more usable slices{advice}")
     cts = [stack for stack in stacks if stack.series.is_ct]
     if wanted:

@@ -31,6 +31,7 @@ class Series:
     derived: bool
     shape: tuple[int, int]  # rows, columns
     colour: bool
+    axial: bool
     reformat: bool  # derived, and cut anew from another series
     content: Content
 
@@ -143,6 +144,7 @@ def _frames_of(file: File, header: pydicom.Dataset) -> Iterator[Frame]:
             derived="DERIVED" in kind,
             shape=shape,
             colour=header.get("SamplesPerPixel", 1) > 1,
+            axial=is_axial,
             reformat="DERIVED" in kind and not (is_axial and _REFORMATS.isdisjoint(kind)),
             content=content_of(
                 tuple(kind),

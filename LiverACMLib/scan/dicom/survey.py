@@ -10,8 +10,8 @@ from .frames import Frame, Unusable, read_headers
 from .stacks import LEAST_SLICES, SAME_PLACE_MM, Stack, find_stacks, grouped, heights
 
 _THIN_ENOUGH_MM = 5.5
-# The share of a series' length that another must cover to stand in for it. A reformat is often padded to a square.
-_COVERED, _REFORMAT_COVERED = 0.9, 0.5
+# The share of a series' length that another must cover to stand in for it. Upright slices are often padded.
+_COVERED, _UPRIGHT_COVERED = 0.9, 0.5
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def _stands_in(better: Stack, stack: Stack) -> bool:
     if not stack.series.reformat and _are_phases(better, stack):
         return False
     (low, high), (start, end) = stack.reach_mm, better.reach_mm
-    share = _REFORMAT_COVERED if stack.series.reformat else _COVERED
+    share = _COVERED if stack.series.axial else _UPRIGHT_COVERED
     return min(high, end) - max(low, start) >= share * (high - low)
 
 
