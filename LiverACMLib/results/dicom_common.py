@@ -1,32 +1,55 @@
-"""What every DICOM result has: the source's headers, an identity of its own, and codes."""
+"""What every DICOM result has: the source's patient and study, an identity of its own, and codes."""
 
+import re
 from typing import Any
 
 import highdicom
 import pydicom
-from pydicom.uid import generate_uid
+from pydicom.datadict import dictionary_VR
+from pydicom.uid import CTImageStorage, generate_uid
+from pydicom.valuerep import DA, TM, validate_value
 
 from .. import __version__
-from ..errors import InputError
-from ..scan.dicom.files import File
+from ..labels import Organ
+from ..scan.dicom.files import File, Reader
+from ..scan.dicom.frames import Frame
 from ..scan.dicom.stacks import Stack
 from .result import Result
 
-# Every image must have these, if only empty, but anonymisers remove them.
-_MAY_BE_EMPTY = (
+# A result must have the first, if only empty, and may have the second.
+_REQUIRED = (
     "PatientID",
     "PatientName",
     "PatientBirthDate",
     "PatientSex",
     "AccessionNumber",
+    "ReferringPhysicianName",
     "StudyID",
     "StudyDate",
     "StudyTime",
 )
+_OPTIONAL = "IssuerOfPatientID", "PatientAge", "PatientSize", "PatientWeight", "StudyDescription"
+# What pydicom's own checks let through.
+_PATTERNS = {"CS": "[MFO]", "DA": r"[12]\d{7}", "PN": r"[^^=]*(\^[^^=]*){0,4}(=[^^=]*(\^[^^=]*){0,4}){0,2}"}
+_PARSERS = {"DA": DA, "TM": TM}
 
 
-def coded(code: tuple[str, str]) -> highdicom.sr.CodedConcept:
-    return highdicom.sr.CodedConcept(code[0], "SCT", code[1])
+def item(**values: Any) -> pydicom.Dataset:
+    dataset = pydicom.Dataset()
+    for name, value in values.items():
+        setattr(dataset, name, value)
+    return dataset
+
+
+def coded(code: tuple[str, str], scheme: str = "SCT") -> highdicom.sr.CodedConcept:
+    return highdicom.sr.CodedConcept(code[0], scheme, code[1])
+
+
+def organ_code(organ: Organ) -> highdicom.sr.CodedConcept:
+    code = coded(organ.code)
+    if organ.side:
+        code.SegmentedPropertyTypeModifierCodeSequence = [coded(organ.side)]
+    return code
 
 
 def subject(result: Result) -> str:
@@ -38,29 +61,54 @@ def digests(result: Result) -> list[str]:
     return [name.split()[-1] for name in result.model.split(" and ")]
 
 
-def source_headers(stack: Stack, reader: Any) -> dict[File, pydicom.Dataset]:
-    headers = {file: reader.read(file, pixels=False) for file in dict.fromkeys(frame.file for frame in stack.frames)}
-    for header in headers.values():
-        for name in "StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "FrameOfReferenceUID":
-            if not header.get(name):
-                raise InputError(f"The series has no {name}, so no DICOM result can refer to it; write a label map.")
-        for name in _MAY_BE_EMPTY:
-            header.setdefault(name, "")
-    # Patient and study are copied from the first, whose character set may not be the result's UTF-8.
-    next(iter(headers.values())).decode()
-    return headers
+def source_headers(stack: Stack, reader: Reader) -> dict[File, pydicom.Dataset]:
+    return {file: reader.read(file, pixels=False) for file in dict.fromkeys(frame.file for frame in stack.frames)}
 
 
-def identity(result: Result) -> dict[str, Any]:
-    return {
-        "series_instance_uid": generate_uid(),
-        "series_number": 900,
-        "sop_instance_uid": generate_uid(),
-        "instance_number": 1,
-        "manufacturer": "LiverACM",
-        "manufacturer_model_name": "LiverACM",
-        "software_versions": __version__,
-        "device_serial_number": " ".join(digests(result)),
-        "series_description": f"{subject(result)}: {result.caveat()}",
-        "specific_character_set": "ISO_IR 192",
-    }
+def reference(header: pydicom.Dataset, frame: Frame | None = None) -> pydicom.Dataset:
+    """To a file, or to one of its frames."""
+    is_multi_frame = "PerFrameFunctionalGroupsSequence" in header
+    return item(
+        ReferencedSOPClassUID=header.get("SOPClassUID") or CTImageStorage,
+        ReferencedSOPInstanceUID=header.SOPInstanceUID,
+        **({"ReferencedFrameNumber": frame.index + 1} if frame and is_multi_frame else {}),
+    )
+
+
+def new_instance(
+    result: Result, source: pydicom.Dataset, sop_class: str, modality: str, syntax: str
+) -> pydicom.Dataset:
+    """A new series in the source's study. What an anonymiser left invalid there is not copied."""
+    out = highdicom.SOPClass(
+        study_instance_uid=source.get("StudyInstanceUID") or generate_uid(),
+        series_instance_uid=generate_uid(),
+        series_number=900,
+        sop_instance_uid=generate_uid(),
+        sop_class_uid=sop_class,
+        instance_number=1,
+        modality=modality,
+        manufacturer="LiverACM",
+        manufacturer_model_name="LiverACM",
+        software_versions=__version__,
+        device_serial_number=" ".join(digests(result)),
+        series_description=f"{subject(result)}: {result.caveat()}",
+        specific_character_set="ISO_IR 192",
+        transfer_syntax_uid=syntax,
+    )
+    texts = {name: _if_valid(source, name) for name in _REQUIRED + _OPTIONAL}
+    out.update(item(**{name: text for name, text in texts.items() if text or name in _REQUIRED}))
+    if source.get("PatientIdentityRemoved") == "YES":
+        out.PatientIdentityRemoved = "YES"
+        out.DeidentificationMethod = _if_valid(source, "DeidentificationMethod") or "As in the source images"
+    return out
+
+
+def _if_valid(source: pydicom.Dataset, name: str) -> str:
+    kind = dictionary_VR(name)
+    try:
+        text = str(source[name].value) if name in source and source[name].VM == 1 else ""
+        validate_value(kind, text, pydicom.config.RAISE)
+        _PARSERS.get(kind, str)(text)
+    except (ValueError, OverflowError):
+        return ""
+    return text if re.fullmatch(_PATTERNS.get(kind, ".*"), text) and not re.search(r"[\x00-\x1f\x7f]", text) else ""

@@ -56,10 +56,9 @@ def numbers(text):
 
 
 def mask_at(labels, position, spacing):
-    """The mask on a 256 × 256 axial slice that starts at `position`."""
-    plane = sitk.Resample(
-        labels, (256, 256, 1), sitk.Transform(), sitk.sitkNearestNeighbor, position, (spacing, spacing, 1)
-    )
+    """The mask on the axial slice that starts at `position`."""
+    size = (*labels.GetSize()[:2], 1)
+    plane = sitk.Resample(labels, size, sitk.Transform(), sitk.sitkNearestNeighbor, position, (spacing, spacing, 1))
     return voxels_of(plane)[0]
 
 
@@ -69,13 +68,14 @@ def test_dicom_seg(slices, tmp_path, form):
     labels = segment(saved(datasets, tmp_path / "ct")).labels
     seg = read_with_gdcm(export(tmp_path / "ct", tmp_path / "seg.dcm"))
     frames = seg["PerFrameFunctionalGroupsSequence"]
-    pixels = np.unpackbits(np.frombuffer(seg["PixelData"], np.uint8), bitorder="little").reshape(-1, 256, 256)
+    bits = np.unpackbits(np.frombuffer(seg["PixelData"], np.uint8), bitorder="little")
+    pixels = bits.reshape(-1, labels.GetHeight(), labels.GetWidth())
     for frame, found in zip(frames, pixels, strict=True):
         position = numbers(frame["PlanePositionSequence"][0]["ImagePositionPatient"])
         assert np.array_equal(found, mask_at(labels, position, slices[0].PixelSpacing[0]))
         source = frame["DerivationImageSequence"][0]["SourceImageSequence"][0]["ReferencedSOPInstanceUID"]
         assert source.strip(b"\0").decode() in {dataset.SOPInstanceUID for dataset in datasets}
-    assert len(frames) == voxels_of(labels).any(axis=(1, 2)).sum() - 2 * (form == "with gaps")
+    assert len(frames) == voxels_of(labels).any(axis=(1, 2)).sum()
     assert seg["ReferencedSeriesSequence"][0]["SeriesInstanceUID"].strip(b"\0").decode() == slices[0].SeriesInstanceUID
     assert seg["PatientName"].decode().strip() == PLANTED_NAME
     assert b"automatic, not reviewed; status" in seg["SegmentSequence"][0]["SegmentLabel"]
@@ -91,7 +91,7 @@ def test_rtstruct(slices, tmp_path, form):
         indices = np.array([labels.TransformPhysicalPointToContinuousIndex(point) for point in points])
         fine = Image.new("1", (7 * labels.GetWidth(), 7 * labels.GetHeight()))
         ImageDraw.Draw(fine).polygon((7 * indices[:, :2] + 3.5).ravel().tolist(), 1)
-        drawn[round(indices[0, 2])] ^= np.asarray(fine)[3::7, 3::7]
+        drawn[round(indices[0, 2])] |= np.asarray(fine)[3::7, 3::7]
     assert np.array_equal(drawn, voxels_of(labels))
     assert structures["ApprovalStatus"].strip() == b"UNAPPROVED"
     assert structures["FrameOfReferenceUID"].strip(b"\0").decode() == slices[0].FrameOfReferenceUID
@@ -165,8 +165,9 @@ def test_rtstruct_of_all_organs(series_folder, series_organs, tmp_path):
     structures = read_with_gdcm(export(series_folder, tmp_path / "rs.dcm", "--organs", "all", "--rtstruct"))
     regions, outlines = structures["StructureSetROISequence"], structures["ROIContourSequence"]
     volumes_ml = {region["ROIName"].decode().strip().lower(): float(region["ROIVolume"]) for region in regions}
-    assert volumes_ml == series_organs.volumes_ml
-    assert ["ContourSequence" in outline for outline in outlines] == list(map(bool, volumes_ml.values()))
+    assert volumes_ml == {name: volume for name, volume in series_organs.volumes_ml.items() if volume}
+    assert all("ContourSequence" in outline for outline in outlines)
+    assert b"not found: " in structures["StructureSetDescription"]
     assert numbers(outlines[1]["ROIDisplayColor"]).tolist() == [157, 108, 162]
 
 

@@ -17,6 +17,7 @@ from .stacks import SAME_PLACE_MM, Stack, heights
 
 AIR_HU = -1024
 LARGE_GAP_MM = 10.0
+ON_GRID = 0.1  # a slice within this share of a step of its even place is taken to lie there
 
 Gaps = list[tuple[slice, float]]  # the slices that had to be made up, and the width in mm
 
@@ -28,7 +29,7 @@ def build_image(stack: Stack) -> tuple[sitk.Image, Gaps]:
         raise InputError(f"{name} has the DICOM modality {series.modality[:16] or 'none'}; give a CT.")
     if series.content.map:
         raise InputError(f"{name} is not in Hounsfield units but {series.content.map}; give the CT itself.")
-    places = _places(stack.frames)
+    places = by_place(stack.frames)
     spacing = np.array(first.spacing[::-1])
     offsets = (np.array([place[0].position for place in places]) - places[0][0].position) @ first.axes.T
     shifts, levels = offsets[:, :2] / spacing, offsets[:, 2]
@@ -37,7 +38,7 @@ def build_image(stack: Stack) -> tuple[sitk.Image, Gaps]:
     usual = float(np.median(steps))
     count = round(levels[-1] / usual) + 1
     even = np.linspace(0, levels[-1], len(levels))
-    if np.abs(levels - even).max() < 0.1 * usual:
+    if np.abs(levels - even).max() < ON_GRID * usual:
         levels, count = even, len(levels)
     corner = np.floor(shifts.min(axis=0))
     size = (series.shape[::-1] + np.ceil(shifts.max(axis=0)) - corner).astype(int)
@@ -65,7 +66,7 @@ def on_frame(labels: sitk.Image, frame: Frame) -> np.ndarray:
     return np.pad(plane, [(0, rows - plane.shape[0]), (0, columns - plane.shape[1])])
 
 
-def _places(frames: Sequence[Frame]) -> list[list[Frame]]:
+def by_place(frames: Sequence[Frame]) -> list[list[Frame]]:
     """In order along the normal, with the repeats of a slice together and the earliest first."""
     levels = heights(frames)
     order = np.argsort(levels, kind="stable")
