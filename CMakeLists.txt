@@ -99,25 +99,31 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/results/label_maps.py
     LiverACMLib/results/measures.py
     LiverACMLib/results/mesh.py
+    LiverACMLib/results/outlines.py
     LiverACMLib/results/pages.py
     LiverACMLib/results/picture.py
     LiverACMLib/results/places.py
     LiverACMLib/results/report.py
     LiverACMLib/results/result.py
     LiverACMLib/results/rtstruct.py
+    LiverACMLib/results/segments.py
     LiverACMLib/results/shading.py
     LiverACMLib/results/verdict.py
     LiverACMLib/scan/__init__.py
     LiverACMLib/scan/checks.py
     LiverACMLib/scan/components.py
     LiverACMLib/scan/dicom/__init__.py
+    LiverACMLib/scan/dicom/choice.py
+    LiverACMLib/scan/dicom/content.py
     LiverACMLib/scan/dicom/files.py
     LiverACMLib/scan/dicom/frames.py
     LiverACMLib/scan/dicom/stacks.py
+    LiverACMLib/scan/dicom/survey.py
     LiverACMLib/scan/dicom/volume.py
     LiverACMLib/scan/filters.py
     LiverACMLib/scan/interpolate.py
     LiverACMLib/scan/names.py
+    LiverACMLib/scan/nifti.py
     LiverACMLib/scan/oriented.py
     LiverACMLib/scan/parallel.py
     LiverACMLib/scan/reading.py
