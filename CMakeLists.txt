@@ -23,7 +23,10 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/all_organs.py
     LiverACMLib/cli.py
     LiverACMLib/cohort/__init__.py
+    LiverACMLib/cohort/additions.py
     LiverACMLib/cohort/batch.py
+    LiverACMLib/cohort/masks.py
+    LiverACMLib/cohort/origin.py
     LiverACMLib/cohort/records.py
     LiverACMLib/cohort/runners.py
     LiverACMLib/cohort/tables.py

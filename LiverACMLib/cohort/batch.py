@@ -7,13 +7,16 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..model import choose_model, name_of
+from ..results.drafts import clear_abandoned
 from ..results.files import staged
 from ..scan.memory import available_cores
-from .records import Row
+from .additions import read_additions
+from .origin import claim_for
+from .records import FOLDER, Row
 from .runners import WORKER_DIED, Rows, in_processes, on_cluster
-from .tables import write_overviews
-from .tasks import Task, find_tasks
-from .work import failed, process, settled
+from .tables import TABLE, write_overviews
+from .tasks import NO_SCANS, Task, find_tasks
+from .work import LABEL_MAP, failed, model_in, process, settled
 
 _MOST_JOBS = 4  # by default: each holds a scan in memory
 
@@ -36,10 +39,11 @@ def segment_folder(
     Progress never names a scan, as a path may name its patient.
     """
     folder, out, path = folder.absolute(), out.absolute(), Path(model).absolute() if model else None
-    model_name = name_of(*choose_model(path, organs))
+    model_name = name_of(*choose_model(model_in(path), organs))
     report("looking for scans")
     tasks = dict(enumerate(find_tasks(folder), 1))
-    _claim(out)
+    _prepare(out)
+    claim_for(folder, list(tasks.values()), out)
     rows = {number: row for number, task in tasks.items() if (row := settled(task, out, model_name))}
     rows |= {number: failed(tasks[number], WORKER_DIED) for number in fatal}
     todo = {number: task for number, task in tasks.items() if number not in rows}
@@ -50,7 +54,7 @@ def segment_folder(
             yield number, process(task, out, path, organs, threads)
 
     if scheduler:
-        finished = on_cluster(todo, (out, path, organs, threads or 1), scheduler)
+        finished = on_cluster(todo, (out, path, organs, threads or 1), scheduler, report)
     elif jobs == 0:
         finished = here()
     else:
@@ -62,15 +66,21 @@ def segment_folder(
             report(f"{len(rows)} of {len(tasks)} done; case {number}: {row.status}")
     finally:
         table = [replace(rows.get(number) or _not_reached(task), case=number) for number, task in tasks.items()]
+        table = [row for row in table if row.status != LABEL_MAP]
         write_overviews(table, out)
+    if not table:
+        raise InputError(f"{folder} {NO_SCANS}")
     return table
 
 
-def _claim(out: Path) -> None:
-    """Refuse, before any work, a folder that cannot be written or whose results.csv is someone else's."""
-    if (out / "results.csv").exists() and not (out / ".liveracm").is_dir():
-        raise InputError(f"{out} holds a results.csv that is not from a batch; give another folder.")
-    marker = out / ".liveracm" / "README.txt"
+def _prepare(out: Path) -> None:
+    """Refuse, before any work, a folder that cannot be written or whose results.csv could not be kept."""
+    if (out / TABLE).exists() and not (out / FOLDER).is_dir():
+        raise InputError(f"{out} holds a {TABLE} that is not from a batch; give another folder.")
+    read_additions(out / TABLE)
+    for parent, _, _ in os.walk(out):
+        clear_abandoned(Path(parent))
+    marker = out / FOLDER / "README.txt"
     with staged([marker], overwrite=True) as drafts:
         drafts[marker].write_text("These records let `liveracm batch` resume, and tell edited masks from its own.\n")
 

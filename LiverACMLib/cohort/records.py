@@ -2,13 +2,16 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError
+from ..labels import LIVER, ORGANS
 from ..results.files import staged
 
 FORMAT_VERSION = 1
+FOLDER = ".liveracm"
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,10 @@ class Row:
     experimental: str = ""
 
 
+ORGAN_COLUMNS = (*(f"{organ.key}_ml" for label, organ in ORGANS.items() if label != LIVER), "experimental")
+COLUMNS = tuple(column.name for column in fields(Row) if column.name not in ("others_ml", "experimental"))
+
+
 @dataclass(frozen=True)
 class Record:
     """`masks` are digests of the masks that a batch wrote for this scan, the one that `row` describes first."""
@@ -37,6 +44,7 @@ class Record:
     row: Row = field(default_factory=Row)
     masks: list[str] = field(default_factory=list)
     picture: str = ""  # as HTML
+    contents: str = ""  # unlike the fingerprint, the same for a copy of the scan
 
 
 def digest(path: Path) -> str | None:
@@ -57,10 +65,13 @@ def read_record(out: Path, labels: str) -> Record:
 
 
 def write_record(out: Path, labels: str, record: Record) -> None:
-    path = _path(out, labels)
+    write_json(_path(out, labels), asdict(record))
+
+
+def write_json(path: Path, values: dict[str, Any]) -> None:
     with staged([path], overwrite=True) as drafts:
-        drafts[path].write_text(json.dumps({"format": FORMAT_VERSION, **asdict(record)}), encoding="ascii")
+        drafts[path].write_text(json.dumps({"format": FORMAT_VERSION, **values}), encoding="ascii")
 
 
 def _path(out: Path, labels: str) -> Path:
-    return out / ".liveracm" / f"{hashlib.sha256(labels.encode(errors='replace')).hexdigest()[:24]}.json"
+    return out / FOLDER / f"{hashlib.sha256(labels.encode(errors='replace')).hexdigest()[:24]}.json"

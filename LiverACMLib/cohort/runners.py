@@ -2,8 +2,9 @@
 
 import multiprocessing
 import os
+import queue
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any
@@ -16,6 +17,7 @@ from .work import failed, process
 Rows = Iterator[tuple[int, Row]]
 
 WORKER_DIED = "The worker process ended while it had this scan, perhaps for lack of memory; run the batch again."
+_NO_WORKERS = "The Dask scheduler has no workers. Waiting for one; start some, or stop this with Ctrl+C."
 
 
 def in_processes(tasks: dict[int, Task], settings: tuple[Any, ...], jobs: int) -> Rows:
@@ -42,10 +44,12 @@ def in_processes(tasks: dict[int, Task], settings: tuple[Any, ...], jobs: int) -
             pool.shutdown()
 
 
-def on_cluster(tasks: dict[int, Task], settings: tuple[Any, ...], scheduler: str) -> Rows:
+def on_cluster(
+    tasks: dict[int, Task], settings: tuple[Any, ...], scheduler: str, report: Callable[[str], None]
+) -> Rows:
     """Dask gives a dead worker's scan to another, and gives up on a scan that has killed several."""
     try:
-        from distributed import Client, as_completed
+        from distributed import Client
     except ImportError as error:
         raise InputError('--scheduler needs Dask; install LiverACM with its extra, as ".[cluster]".') from error
     try:
@@ -55,7 +59,20 @@ def on_cluster(tasks: dict[int, Task], settings: tuple[Any, ...], scheduler: str
     with client:
         # Dask logs keys and errors on the cluster, so neither may hold a file's name.
         futures = {client.submit(process, task, *settings, pure=False): index for index, task in tasks.items()}
-        for future in as_completed(futures, loop=client.loop):
+        ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        for future in futures:
+            future.add_done_callback(ended.put)
+        had_workers = True
+        while futures:
+            try:
+                future = ended.get(timeout=2)
+            except queue.Empty:
+                # It is no error, as a cluster may start its workers only once there is work.
+                has_workers = bool(client.nthreads())
+                if had_workers and not has_workers:
+                    report(_NO_WORKERS)
+                had_workers = has_workers
+                continue
             index = futures.pop(future)
             yield index, future.result() if future.status == "finished" else failed(tasks[index], WORKER_DIED)
 

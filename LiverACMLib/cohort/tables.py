@@ -10,20 +10,32 @@ from typing import Any
 from ..labels import ORGANS
 from ..results.files import staged
 from ..results.pages import status_badge, write_page
-from .records import Row, read_record
+from .additions import Additions, read_additions
+from .records import COLUMNS, Row, read_record
+
+TABLE = "results.csv"
 
 
 def write_overviews(rows: Sequence[Row], out: Path) -> None:
-    table, sheet = out / "results.csv", out / "contact-sheet.html"
+    table, sheet = out / TABLE, out / "contact-sheet.html"
     with staged([table, sheet], overwrite=True) as drafts:
-        with drafts[table].open("w", newline="", encoding="utf-8-sig", errors="replace") as file:
-            writer = csv.writer(file)
-            lines = as_lines(rows)
-            writer.writerow(lines[0])
-            writer.writerows(map(_as_text, line.values()) for line in lines)
-        sections = (_section(row, out) for row in sorted(rows, key=lambda row: row.confidence or 0))
+        sections = (
+            _section(row, out) for row in sorted(rows, key=lambda row: (row.status == "skipped", row.confidence or 0))
+        )
         preface = "<p>The least confident come first. results.csv gives each case number's scan.</p>"
         write_page(drafts[sheet], f"Segmentation of {len(rows)} scans", "\n".join([preface, *sections]))
+        _write_table(as_lines(rows), read_additions(table), drafts[table])  # read last, as it may be saved at any time
+
+
+def _write_table(lines: list[dict[str, Any]], additions: Additions, path: Path) -> None:
+    """The user's own cells go back exactly as they were."""
+    joined = additions.joined_to(lines)
+    own = list(dict.fromkeys([*COLUMNS, *(column for line, _ in joined for column in line)]))
+    added = [f"{name} (added)" if name in own else name for name in additions.columns]
+    with path.open("w", newline="", encoding="utf-8-sig", errors="replace") as file:
+        writer = csv.writer(file)
+        writer.writerows([*additions.above_header, own + added])
+        writer.writerows([*(_as_text(line.get(column)) for column in own), *cells] for line, cells in joined)
 
 
 def as_lines(rows: Sequence[Row]) -> list[dict[str, Any]]:
@@ -44,7 +56,7 @@ def _as_text(cell: object) -> object:
 
 def _section(row: Row, out: Path) -> str:
     heading = f"Case {row.case} {status_badge(row.status)}"
-    if row.status == "failed":  # its reason may quote a path
+    if row.status in ("failed", "skipped"):  # its reason may quote a path
         return f"<section><h2>{heading}</h2><p>results.csv gives the cause.</p></section>"
     if row.liver_ml:
         partial = " (partial)" if "liver" in row.partial else ""

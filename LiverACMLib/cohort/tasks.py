@@ -1,79 +1,139 @@
 """Find the scans under a folder, and name their outputs."""
 
+import functools
 import hashlib
+import os
+import zlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..errors import InputError
 from ..scan.dicom.files import File, files_in
-from ..scan.dicom.frames import frames_in
-from ..scan.dicom.stacks import Stack, find_stacks, without_reformats
-from ..scan.source import IMAGE_FILES
+from ..scan.dicom.stacks import Stack
+from ..scan.dicom.survey import survey
+from ..scan.names import IMAGE_FILES
 
 LABELS_SUFFIX = ".labels.nii.gz"
+NO_SCANS = "holds no DICOM series and no CT as a NIfTI, NRRD or MetaImage file; give a folder of scans."
+_ARCHIVES = ".7z", ".iso", ".rar", ".tar", ".tgz", ".tar.gz", ".dcm.gz", ".nrrd.gz", ".mha.gz", ".bz2", ".xz", ".zst"
 
 
 @dataclass(frozen=True)
 class Task:
-    """One scan. `input` and `labels` are relative to the batch's two folders; `series` is as `--series` takes it."""
+    """One scan. `input` and `labels` are relative to the batch's two folders; `series` is as `--series` takes it.
+
+    One that is known not to be segmented has no `labels`, and `left_out` is the status and the cause for its row.
+    """
 
     path: Path
     input: str
-    labels: str
+    labels: str = ""
+    series: str = ""
     stack: Stack | None = None
-
-    @property
-    def series(self) -> str:
-        return self.stack.name if self.stack else ""
+    left_out: tuple[str, str] | None = None
 
     def fingerprint(self) -> str:
-        """Changes when any of the scan's files does. Reading them all again would take as long as segmenting."""
-        files = {frame.file.path for frame in self.stack.frames} if self.stack else {self.path}
-        if self.path.suffix.lower() in (".mhd", ".nhdr"):  # their voxels are in a file beside them
-            files |= {file for file in self.path.parent.iterdir() if file.name.startswith(f"{self.path.stem}.")}
-        facts = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(files)]
-        return hashlib.sha256(repr(facts).encode(errors="replace")).hexdigest()
+        """Changes when any of the scan's files does, and needs none of them to be read."""
+        return _digest([(file.name, *_size_and_date(file)) for file in self._files()])
+
+    def contents(self) -> str:
+        """The same for a copy of the scan."""
+        return _digest(sorted(_checksum(file, *_size_and_date(file)) for file in self._files()))
+
+    def _files(self) -> list[Path]:
+        if self.stack:
+            return sorted({frame.file.path for frame in self.stack.frames})
+        if not self.path.name.lower().endswith((".mhd", ".nhdr", ".hdr", ".hdr.gz")):
+            return [self.path]
+        # The voxels are in a file beside the header, which has the same stem or is named in it.
+        start, words = f"{_stem(self.path).name}.", self.path.read_text("utf-8", "replace").split()
+        beside = [file for file in self.path.parent.iterdir() if file.name.startswith(start) or file.name in words]
+        return sorted(file for file in beside if file.is_file() and not file.name.endswith(LABELS_SUFFIX))
 
 
 def find_tasks(folder: Path) -> list[Task]:
-    """Image files, and the DICOM scans in folders and zips. Hidden files and earlier results are passed over."""
+    """All that looks like a scan, in folders and zips too. Hidden files and earlier results are passed over."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder; give one that holds scans.")
-    tasks, others = [], []
+
+    def failure(path: Path, cause: str) -> Task:
+        return Task(path, path.relative_to(folder).as_posix(), left_out=("failed", cause))
+
+    tasks, others = [failure(path, cause) for path, cause in _out_of_reach(folder)], []
     for file in files_in(folder):
         relative, name = file.path.relative_to(folder), file.path.name.lower()
-        if name.endswith(LABELS_SUFFIX) or any(part.startswith(".") for part in relative.parts):
+        if name.endswith((LABELS_SUFFIX, ".seg.nrrd")) or any(part.startswith(".") for part in relative.parts):
             continue
-        if name.endswith(IMAGE_FILES):
-            stem = (relative.with_suffix("") if name.endswith(".gz") else relative).with_suffix("")
-            tasks.append(Task(file.path, relative.as_posix(), stem.as_posix()))
+        if name.endswith((".img", ".img.gz")):
+            others.append(file)  # it is read through its .hdr, unless it is a DICOM slice
+        elif name.endswith(IMAGE_FILES):
+            tasks.append(Task(file.path, relative.as_posix(), _stem(relative).as_posix()))
         elif name.endswith(".zip"):
             try:
                 tasks += _dicom_tasks(folder, files_in(file.path))
-            except InputError:  # it gets a row, with the same refusal
-                tasks.append(Task(file.path, relative.as_posix(), relative.as_posix()))
+            except InputError as error:
+                tasks.append(failure(file.path, str(error)))
+        elif name.endswith(_ARCHIVES):
+            tasks.append(failure(file.path, "It is packed in a way that cannot be read; unpack it first."))
         else:
             others.append(file)
     tasks += _dicom_tasks(folder, others)
     if not tasks:
-        raise InputError(
-            f"{folder} holds no DICOM series and no NIfTI, NRRD or MetaImage file; give a folder of scans."
-        )
+        raise InputError(f"{folder} {NO_SCANS}")
     return _with_unique_labels(sorted(tasks, key=lambda task: (task.input, task.series)))
 
 
-def _dicom_tasks(folder: Path, files: Iterable[File]) -> list[Task]:
-    tasks = []
-    for stack in without_reformats(find_stacks(frames_in(files), copies_apart=True)):
-        first = stack.frames[0].file
-        path = first.path if first.member else first.folder
+def _out_of_reach(folder: Path) -> Iterator[tuple[Path, str]]:
+    """What may hold scans but cannot be listed, such as a link to a drive that is not connected."""
+    closed: list[OSError] = []
+    for parent, folders, names in os.walk(folder, onerror=closed.append):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        for name in names:
+            path = os.path.join(parent, name)
+            if not name.startswith(".") and os.path.islink(path) and not os.path.exists(path):
+                yield Path(path), "It is a link to something that is not there; mend or remove it."
+    yield from ((Path(error.filename), f"The folder cannot be opened ({error.strerror}).") for error in closed)
+
+
+def _dicom_tasks(folder: Path, files: Iterable[File]) -> Iterator[Task]:
+    def place(file: File) -> tuple[Path, str]:
+        path = file.path if file.member else file.folder
+        return path, path.relative_to(folder).as_posix()
+
+    stacks, passed_over = survey(files)
+    for stack in stacks:
+        path, relative = place(stack.frames[0].file)
         digest = hashlib.sha256(stack.series.uid.encode(errors="replace")).hexdigest()[:8]  # a UID could be any text
         name = f"series-{digest}{stack.suffix.replace('/', '-')}"
-        relative = path.relative_to(folder)
-        tasks.append(Task(path, relative.as_posix(), (relative / name).as_posix(), stack))
-    return tasks
+        yield Task(path, relative, Path(relative, name).as_posix(), stack.name, stack)
+    for one in passed_over:
+        # Without a series, only the file's name tells this row from its neighbours.
+        cause = one.cause if one.series else f"{one.file.member or one.file.name}: {one.cause}"
+        yield Task(*place(one.file), series=one.series, left_out=("failed" if one.is_fault else "skipped", cause))
+
+
+def _stem(path: Path) -> Path:
+    return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).with_suffix("")
+
+
+def _size_and_date(file: Path) -> tuple[int, int]:
+    return (facts := file.stat()).st_size, facts.st_mtime_ns
+
+
+@functools.lru_cache(maxsize=64)  # a zip may hold many scans
+def _checksum(file: Path, size: int, date: int) -> tuple[int, int]:
+    """A CRC is several times as fast as a hash, and is enough to tell one patient's file from another's."""
+    checksum = 0
+    with file.open("rb") as stream:
+        while block := stream.read(1 << 20):
+            checksum = zlib.crc32(block, checksum)
+    return size, checksum
+
+
+def _digest(facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode(errors="replace")).hexdigest()
 
 
 def _with_unique_labels(tasks: list[Task]) -> list[Task]:
@@ -81,6 +141,9 @@ def _with_unique_labels(tasks: list[Task]) -> list[Task]:
     uses: Counter[str] = Counter()
     named = []
     for task in tasks:
+        if task.left_out:
+            named.append(task)
+            continue
         name = task.labels
         while uses[name.lower()]:
             uses[task.labels.lower()] += 1

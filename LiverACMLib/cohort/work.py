@@ -1,17 +1,26 @@
 """One scan of a batch. This is what a worker runs, on this machine or on a cluster's."""
 
+import functools
 from dataclasses import replace
 from pathlib import Path
 
+import SimpleITK as sitk
+
+from ..errors import InputError
+from ..model import Model, load_model
 from ..results.files import staged
 from ..results.label_maps import write_label_map
 from ..results.pages import embedded
 from ..results.picture import result_in_planes
+from ..scan.memory import TOO_LITTLE, is_lack_of_memory, require_room_to_work
 from ..scan.source import read_source, read_stack
 from ..segmentation import segment
+from .masks import is_label_map
 from .records import Record, Row, digest, read_record, write_record
 from .tasks import Task
 
+LABEL_MAP = "label map"  # the status of a file that proves to be no scan, and so gets no row
+_BLANK = "It holds only zeros: it is an empty label map, or a blank scan."
 _EDITED = "The mask was edited since, and is kept as it is; these figures are of the automatic one."
 _IN_THE_WAY = "Its mask was edited or not made by this batch, so it is kept; move it away to segment this scan again."
 
@@ -20,8 +29,20 @@ def failed(task: Task, cause: object) -> Row:
     return Row(input=task.input, series=task.series, reasons=" ".join(str(cause).split()) or type(cause).__name__)
 
 
+def model_in(path: Path | None) -> Model | None:
+    """Each process loads a model once. A cluster's workers outlive a batch, so the file's date is watched."""
+    return path and _load_model(path, path.stat().st_mtime_ns if path.exists() else 0)
+
+
+@functools.lru_cache(maxsize=1)
+def _load_model(path: Path, date: int) -> Model:
+    return load_model(path)
+
+
 def settled(task: Task, out: Path, model_name: str) -> Row | None:
-    """The row of a scan that needs no work, because it is done or because someone's edits are in the way."""
+    """The row of a scan that needs no work, because it is left out or done, or someone's edits are in the way."""
+    if task.left_out:
+        return replace(failed(task, task.left_out[1]), status=task.left_out[0])
     record, mask = read_record(out, task.labels), digest(out / task.labels)
     if mask is None:
         return None
@@ -40,13 +61,20 @@ def process(task: Task, out: Path, model: Path | None, organs: str, threads: int
     try:
         return _process(task, out, model, organs, threads)
     except Exception as error:  # whatever one scan does, the others are still wanted
-        return failed(task, error)
+        return failed(task, TOO_LITTLE if is_lack_of_memory(error) else error)
 
 
 def _process(task: Task, out: Path, model: Path | None, organs: str, threads: int | None) -> Row:
-    fingerprint, path = task.fingerprint(), out / task.labels
+    fingerprint, contents, path = task.fingerprint(), task.contents(), out / task.labels
     source = read_stack(task.stack) if task.stack else read_source(task.path)
-    result = segment(source, organs=organs, model=model, threads=threads)
+    require_room_to_work(source.image.GetNumberOfPixels(), threads)
+    try:
+        result = segment(source, organs=organs, model=model_in(model), threads=threads)
+    except InputError:
+        voxels = sitk.GetArrayViewFromImage(source.image)
+        if task.stack or not is_label_map(voxels):
+            raise
+        return Row(status=LABEL_MAP) if voxels.any() else replace(failed(task, _BLANK), status="skipped")
     row = Row(
         input=task.input,
         series=task.series,
@@ -54,7 +82,7 @@ def _process(task: Task, out: Path, model: Path | None, organs: str, threads: in
         liver_ml=result.volumes_ml["liver"],
         partial=", ".join(result.partial),
         confidence=result.confidence,
-        reasons=" ".join(result.reasons),
+        reasons=" ".join([*result.reasons, *result.notes]),
         labels=task.labels,
         model=result.model,
         others_ml={organ.name: result.volumes_ml[organ.name] for organ in result.organs[1:]},
@@ -67,7 +95,6 @@ def _process(task: Task, out: Path, model: Path | None, organs: str, threads: in
         if earlier and earlier not in read_record(out, task.labels).masks:
             raise FileExistsError(_IN_THE_WAY)  # edited while this scan waited or ran
         # The record goes first and knows both masks, so a kill between the two moves mistakes neither for an edit.
-        write_record(
-            out, task.labels, Record(fingerprint, row, list(filter(None, [digest(drafts[path]), earlier])), picture)
-        )
+        masks = list(filter(None, [digest(drafts[path]), earlier]))
+        write_record(out, task.labels, Record(fingerprint, row, masks, picture, contents))
     return row

@@ -5,15 +5,21 @@ import shutil
 import subprocess
 import sys
 import time
+import zipfile
 
+import numpy as np
 import psutil
 import pytest
 import SimpleITK as sitk
 
+from LiverACMLib import InputError
 from LiverACMLib.cli import main
+from LiverACMLib.cohort import work
 from LiverACMLib.cohort.batch import segment_folder
+from LiverACMLib.cohort.tasks import find_tasks
 from Testing.dicoms import other_series, saved
-from Testing.phantoms import dice, torso
+from Testing.limits import disk_full_at
+from Testing.phantoms import dice, torso, voxels_of, with_voxels
 
 
 @pytest.fixture(autouse=True)
@@ -27,6 +33,11 @@ def folder(tmp_path, monkeypatch, pytestconfig):
 @pytest.fixture
 def command(phantom_model):
     return ["batch", "scans", "-o", "out", "--model", str(phantom_model)]
+
+
+@pytest.fixture
+def run(folder, phantom_model):
+    return lambda scans="scans": segment_folder(folder / scans, folder / "out", print, phantom_model, jobs=0)
 
 
 def write_scans(*names, seed=99):
@@ -149,6 +160,130 @@ def test_a_cluster_finishes_the_job_when_one_of_its_two_workers_is_killed(folder
                 worker.kill()
                 worker.wait()
     assert [dice(sitk.ReadImage(f"out/{row['labels']}"), torso(99)[1]) > 0.95 for row in rows()] == [True] * 12
+
+
+def test_a_scheduler_without_workers_is_said_to_have_none(folder):
+    def stop_at(line):
+        if "has no workers" in line:
+            raise KeyboardInterrupt
+
+    distributed = pytest.importorskip("distributed", reason="needs the extra `cluster`")
+    write_scans("a.nii")
+    cluster = distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+    with cluster, pytest.raises(KeyboardInterrupt):
+        segment_folder(folder / "scans", folder / "out", stop_at, scheduler=cluster.scheduler_address)
+    assert "stopped before this scan" in rows()[0]["reasons"]
+
+
+def test_a_moved_or_copied_cohort_resumes_and_another_is_refused(folder, run):
+    def stored():
+        return {path: path.read_bytes() for path in (folder / "out").rglob("*") if path.is_file()}
+
+    write_scans("a.nii", "b.mhd")
+    first, written = run(), masks(folder)
+    shutil.copytree("scans", "copy", copy_function=shutil.copy)
+    assert (run("copy"), run("copy"), run(), masks(folder)) == (first, first, first, written)
+
+    os.rename("scans", "moved")
+    write_scans("c.nii")
+    shutil.copy("scans/c.nii", "moved")
+    assert run("moved")[:2] == first
+    assert written.items() < masks(folder).items()
+
+    before = stored()
+    for names in ["d.nii"], ["a.nii", "b.mhd", "c.nii"], ["b.mhd"]:
+        shutil.rmtree("scans")
+        if names == ["b.mhd"]:  # the others are the same patients, and even this one's header is the same
+            shutil.copytree("moved", "scans")
+        write_scans(*names, seed=98)
+        with pytest.raises(InputError, match="another cohort"):
+            run()
+    assert stored() == before
+
+
+def test_added_cells_outlast_new_runs_and_their_scan(folder, run):
+    write_scans("a.nii", "b.nii")
+    run()
+    lines = (folder / "out/results.csv").read_text("utf-8-sig").splitlines()
+    lines = [f"{line},{cell}\n" for line, cell in zip(lines, ["reader", "Ann", "Bö"], strict=True)]
+    (folder / "out/results.csv").write_text("".join(lines), "utf-8")
+    os.rename("scans/a.nii", "a.nii")
+    assert [row.input for row in run()] == ["b.nii"]
+    assert [(row["status"], row["reader"]) for row in rows()] == [("review", "Bö"), ("unmatched", "Ann")]
+    os.rename("a.nii", "scans/a.nii")
+    run()
+    assert [(row["status"], row["reader"]) for row in rows()] == [("review", "Ann"), ("review", "Bö")]
+
+
+def test_all_that_looks_like_a_scan_gets_a_row(folder, run, slices):
+    write_scans("../elsewhere/ct.nii")
+    (folder / "scans/linked").symlink_to(folder / "elsewhere")
+    (folder / "scans/unplugged").symlink_to(folder / "nowhere")
+    saved(slices[:3], folder / "scans/short")
+    for file in saved(other_series(slices[:9]), folder / "scans/damaged").iterdir():
+        file.write_bytes(file.read_bytes()[:400])
+    with zipfile.ZipFile("scans/outer.zip", "w") as outer:
+        outer.write(shutil.make_archive("inner", "zip", "scans/short"), "inner.zip")
+    for name in "packed.tar.gz", "notes.txt":
+        (folder / "scans" / name).write_text("text")
+    assert {row.input: row.status for row in run()} == {
+        "linked/ct.nii": "review",
+        **dict.fromkeys(["unplugged", "short", "damaged", "outer.zip", "packed.tar.gz"], "failed"),
+    }
+
+
+def test_a_reformat_is_said_to_be_left_out_and_is_no_failure(folder, run, slices):
+    saved(slices[:20] + other_series(slices[:20], ImageType=["DERIVED", "SECONDARY"]), folder / "scans/a")
+    statuses = {row.status for row in run()}
+    assert (len(statuses), "skipped" in statuses, "failed" in statuses) == (2, True, False)
+
+
+def test_label_maps_are_passed_over_and_a_ct_without_its_units_is_not(folder, run):
+    ct, labels = torso(99)
+    share, many = (np.clip(voxels_of(ct), -160, 240) + 160) / 400, np.indices(voxels_of(ct).shape).sum(axis=0) // 6
+    files = {
+        "truth.nii.gz": voxels_of(labels),
+        "liver.seg.nrrd": voxels_of(labels),
+        "white.mha": np.uint8(255) * (voxels_of(labels) == 1),
+        "floats.nii": voxels_of(labels).astype(np.float32),
+        "many.nrrd": many.astype(np.int16),
+        "empty.nii": 0 * voxels_of(labels),
+        "normalised.nii": share.astype(np.float32),
+        "bytes.nii": (255 * share).astype(np.uint8),
+        "wide bytes.nii": ((voxels_of(ct) + 1100) // 8).astype(np.uint8),
+    }
+    for name, voxels in files.items():
+        sitk.WriteImage(with_voxels(ct, voxels), f"scans/{name}")
+    assert {row.input: row.status for row in run()} == {
+        "empty.nii": "skipped",
+        **dict.fromkeys(["normalised.nii", "bytes.nii", "wide bytes.nii"], "failed"),
+    }
+
+
+def test_a_scan_is_not_done_if_the_disk_was_full(folder, run, monkeypatch):
+    def write_to_full_disk(result, path, write=work.write_label_map):
+        with disk_full_at(500):
+            write(result, path)
+
+    write_scans("a.nii")
+    with monkeypatch.context() as patch:
+        patch.setattr(work, "write_label_map", write_to_full_disk)
+        assert ("is full" in run()[0].reasons, masks(folder)) == (True, {})
+    assert run()[0].status == "review"
+
+
+def test_the_model_is_loaded_once_and_a_scan_that_vanishes_costs_one_row(folder, run, monkeypatch):
+    def list_and_delete(scans):
+        tasks = find_tasks(scans)
+        os.remove("scans/a.nii")
+        return tasks
+
+    write_scans("a.nii", "b.nii")
+    work._load_model.cache_clear()
+    run()
+    assert work._load_model.cache_info().misses == 1
+    monkeypatch.setattr("LiverACMLib.cohort.batch.find_tasks", list_and_delete)
+    assert [row.status for row in run()] == ["failed", "review"]
 
 
 def test_a_folder_without_scans_or_with_anothers_table_is_refused(folder, command):
