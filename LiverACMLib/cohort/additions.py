@@ -2,6 +2,7 @@
 
 import csv
 import io
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -85,8 +86,10 @@ def _split(text: str) -> tuple[list[list[str]], list[str], list[list[str]]]:
             names = set(map(_plain, cells))
             if names & {"input", "labels"} and len(cells) > 1:
                 rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True))
-                header, *below = map(list, zip(*zip_longest(*filter(any, rows[start:]), fillvalue=""), strict=True))
-                return [row for row in rows[:start] if any(row) and not row[0].startswith("sep=")], header, below
+                columns = zip_longest(*filter(_is_filled, rows[start:]), fillvalue="")
+                header, *below = map(list, zip(*columns, strict=True))
+                above = [row for row in filter(_is_filled, rows[:start]) if not row[0].startswith("sep=")]
+                return above, header, below
     raise csv.Error('no row of headings has "input" or "labels", which tell whose row is whose')
 
 
@@ -104,10 +107,14 @@ def _own_columns(header: list[str], rows: list[list[str]]) -> dict[str, int]:
     return {name: at for name, at in places.items() if with_organs or name in COLUMNS}
 
 
+def _is_filled(row: list[str]) -> bool:
+    return any(map(str.strip, row))
+
+
 def _plain(heading: str) -> str:
     return heading.strip().lower()
 
 
 def _identity(line: Line, columns: list[str]) -> tuple[str, ...]:
-    """A spreadsheet may or may not keep the apostrophe that guards a cell."""
-    return tuple(line[column].strip().lstrip("'") for column in columns)
+    """A spreadsheet may or may not keep the apostrophe that guards a cell, and macOS spells accents its own way."""
+    return tuple(unicodedata.normalize("NFC", line[column]).strip().lstrip("'") for column in columns)

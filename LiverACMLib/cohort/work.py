@@ -31,7 +31,7 @@ def failed(task: Task, cause: object) -> Row:
 
 def model_in(path: Path | None) -> Model | None:
     """Each process loads a model once. A cluster's workers outlive a batch, so the file's date is watched."""
-    return path and _load_model(path, path.stat().st_mtime_ns if path.exists() else 0)
+    return _load_model(path, path.stat().st_mtime_ns if path.exists() else 0) if path else None
 
 
 @functools.lru_cache(maxsize=1)

@@ -1,4 +1,5 @@
 import csv
+import unicodedata
 from dataclasses import replace
 
 import pytest
@@ -38,12 +39,13 @@ def table(tmp_path):
         lambda table: table,
         lambda table: [table[0], *table[:0:-1]],
         lambda table: [row[::-1] for row in table],
-        lambda table: [[*row, ""] for row in [*table[:2], [], *table[2:], [""] * 4]],
+        lambda table: [[*row, ""] for row in [*table[:2], [], ["  "], *table[2:], [""] * 4]],
         lambda table: [[{"007": "7", "1.2": "1,2", "'=Röe.nii": "=Röe.nii"}.get(c, c) for c in row] for row in table],
         lambda table: [[*(f" {name.upper()}" for name in table[0][:-1]), "note"], *table[1:]],
         lambda table: [[*row[1:3], row[-1]] for row in table],
+        lambda table: [[unicodedata.normalize("NFD", cell) for cell in row] for row in table],
     ],
-    ids=["as it is", "sorted", "columns moved", "empty cells", "retyped", "headings", "columns deleted"],
+    ids=["as it is", "sorted", "columns moved", "empty cells", "retyped", "headings", "columns deleted", "accents"],
 )
 def test_cells_stay_with_their_scan_however_the_table_was_saved(tmp_path, table, change, delimiter):
     save(tmp_path, change(table), delimiter=delimiter)
