@@ -7,6 +7,7 @@ set(EXTENSION_SCREENSHOTURLS "")
 set(EXTENSION_CONTRIBUTORS "The LiverACM developers")
 set(EXTENSION_DESCRIPTION "Segments the liver, or eight organs, in CT, offline and on the CPU. For non-commercial research; not a medical device.")
 set(EXTENSION_DEPENDS "NA")
+set(EXTENSION_LICENSE_FILE "${CMAKE_CURRENT_SOURCE_DIR}/LICENSE")
 
 find_package(Slicer REQUIRED)
 include(${Slicer_USE_FILE})
@@ -138,6 +139,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/training.py
     LiverACMLib/training_set.py
   RESOURCES
+    LICENSE
     LiverACMLib/models/LICENSE.txt
     LiverACMLib/models/README.md
     LiverACMLib/models/liver.npz

@@ -61,6 +61,11 @@ def test_the_cmake_lists_match_the_tree(lists, folder):
     assert listed == files_in(folder) - {ROOT / lists / "CMakeLists.txt"}
 
 
+def test_the_extension_installs_its_licence():
+    resources = re.search(r"RESOURCES([^)]*)", (ROOT / "CMakeLists.txt").read_text(encoding="utf-8"))[1].split()
+    assert {"LICENSE", "LiverACMLib/models/LICENSE.txt"} <= set(resources)
+
+
 def test_the_wheel_holds_the_whole_core_and_runs_from_elsewhere(tmp_path):
     source = tmp_path / "source"
     for path in {*files_in("LiverACMLib"), ROOT / "pyproject.toml", ROOT / "README.md", ROOT / "LICENSE"}:
