@@ -5,6 +5,8 @@ slicerMacroBuildScriptedModule(
     LiverACM.py
     LiverACMSlicer/__init__.py
     LiverACMSlicer/desktop.py
+    LiverACMSlicer/digests.py
+    LiverACMSlicer/error_lines.py
     LiverACMSlicer/jobs.py
     LiverACMSlicer/logic.py
     LiverACMSlicer/measuring.py

@@ -16,7 +16,7 @@ def add_case(
 ) -> Path:
     """Save the two as a case, and return its folder. Raises FileExistsError if this CT is there, unless `replace`.
 
-    `corrected` has each label that was drawn, and whether a person changed it from the model's.
+    `corrected` has each label that was drawn or erased, and whether a person changed it from the model's.
     The case is named by a digest of its voxels. The images must be bare ones, with no header fields to carry a name.
     """
     if not corrected:

@@ -85,7 +85,10 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
                 fatal.append(int(case[1]))
 
     def add_to_training_set(self, segmentation: Any, folder: PathLike, replace: bool = False) -> Path:
-        """Save a result, as edited, with its CT; return the case's folder. FileExistsError if the CT is in already."""
+        """Save a result, as edited, with its CT; return the case's folder. FileExistsError if the CT is in already.
+
+        An organ that was erased is saved as absent. One that the model did not find, and nobody drew, stays unknown.
+        """
         from LiverACMLib.training_set import add_case
 
         volume = segmentation.GetNodeReference(CT)
@@ -95,7 +98,7 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
         now = measure(segmentation)
         drawn = [organ for organ, volume_ml in now.volumes_ml.items() if volume_ml]
         images = as_image(ct.voxels, ct.to_world), as_image(labels_on(ct, segmentation, drawn), ct.to_world)
-        corrected = {organ.label: organ in now.edited for organ in drawn}
+        corrected = {organ.label: organ in now.edited for organ in now.volumes_ml if organ in drawn + now.erased}
         return add_case(Path(folder).expanduser(), *images, corrected, replace)
 
     def train(self, folder: PathLike, output: PathLike, threads: int | None = None) -> dict[str, Any]:

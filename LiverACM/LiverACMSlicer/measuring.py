@@ -10,6 +10,7 @@ from vtk.util import numpy_support
 
 from LiverACMLib.labels import LIVER, ORGANS, Organ, organs_in
 
+from .digests import digest
 from .segmentations import CT, oriented_image, summary_of
 from .volumes import PlacedVoxels, is_linear, transform_between, world_matrix
 
@@ -25,16 +26,25 @@ class Measurement:
     def volume_ml(self) -> float:
         return self.volumes_ml[ORGANS[LIVER]]
 
+    @property
+    def erased(self) -> list[Organ]:
+        return [organ for organ in self.edited if not self.volumes_ml[organ]]
+
 
 def measure(node: Any) -> Measurement:
     summary, volume, to_world = summary_of(node), node.GetNodeReference(CT), vtk.vtkMatrix4x4()
-    volumes_ml = {}
+    volumes_ml, digests = {}, {}
     for organ in reversed(organs_in(summary)):  # which leaves the liver's mask at hand
-        mask = _mask_in_world(node, organ)
+        mask = _mask(node, organ)
+        digests[organ] = digest(_voxels(mask), mask.GetExtent()[::2])
+        mask = _in_world(mask, node)
         mask.GetImageToWorldMatrix(to_world)
         volumes_ml[organ] = float(np.count_nonzero(_voxels(mask)) * abs(to_world.Determinant()) / 1000)
     volumes_ml = dict(reversed(volumes_ml.items()))
-    edited = [organ for organ, now in volumes_ml.items() if abs(now - summary["volumes_ml"][organ.name]) > 0.06]
+    if "digests" in summary:
+        edited = [organ for organ in volumes_ml if digests[organ] != summary["digests"][organ.name]]
+    else:  # a scene saved by 0.1 or 0.2 has only the volumes to go by
+        edited = [organ for organ, now in volumes_ml.items() if abs(now - summary["volumes_ml"][organ.name]) > 0.06]
     if not volumes_ml[ORGANS[LIVER]]:
         return Measurement(volumes_ml, edited)
     mean_hu = None
@@ -52,14 +62,18 @@ def labels_on(ct: PlacedVoxels, node: Any, organs: list[Organ]) -> np.ndarray:
     """Organs that are not empty, on the CT's own voxels. Where two were drawn over each other, the first wins."""
     labels, grid = np.zeros(ct.voxels.shape, np.uint8), oriented_image(ct.voxels.shape, ct.to_world)
     for organ in reversed(organs):
-        labels[_voxels(_resampled(_mask_in_world(node, organ), grid, None)) > 0] = organ.label
+        labels[_voxels(_resampled(_in_world(_mask(node, organ), node), grid, None)) > 0] = organ.label
     return labels
 
 
-def _mask_in_world(node: Any, organ: Organ) -> Any:
+def _mask(node: Any, organ: Organ) -> Any:
     mask = slicer.vtkOrientedImageData()
     if node.GetSegmentation().GetSegment(organ.key) and node.CreateBinaryLabelmapRepresentation():
         node.GetBinaryLabelmapRepresentation(organ.key, mask)
+    return mask
+
+
+def _in_world(mask: Any, node: Any) -> Any:
     if mask.IsEmpty():
         return mask
     if is_linear(node):

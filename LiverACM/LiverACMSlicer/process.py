@@ -10,6 +10,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -20,8 +21,13 @@ import LiverACMLib
 from LiverACMLib import InputError
 
 from . import packages
+from .error_lines import last_errors
+
+if sys.platform == "linux":
+    import fcntl
 
 _SLAB = 8  # slices
+_ENDINGS = {"done", "refused", "failed", "died"}
 
 
 class Cancelled(Exception):
@@ -38,19 +44,23 @@ class Worker:
     def __init__(self) -> None:
         folders = [packages.folder(), Path(LiverACMLib.__file__).parents[1], Path(__file__).parents[1]]
         python = shutil.which("PythonSlicer") or sys.executable
-        self.process = subprocess.Popen(
-            [python, "-P", Path(__file__).with_name("worker.py"), *folders],
+        self.process = subprocess.Popen(  # without warnings, which may quote a DICOM header
+            [python, "-P", "-Wignore", Path(__file__).with_name("worker.py"), *folders],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env={**os.environ, "ITK_AUTOLOAD_PATH": ""},  # Slicer's ITK plug-ins do not fit the worker's SimpleITK
-            pipesize=1 << 20,  # where the system allows it, a scan crosses in half the time
+            stderr=subprocess.PIPE,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
+        if sys.platform == "linux" and self.process.stdin:
+            with contextlib.suppress(OSError):  # where the system allows a wide pipe, a scan crosses in half the time
+                fcntl.fcntl(self.process.stdin, fcntl.F_SETPIPE_SZ, 1 << 20)
         self.pid: int | None = None  # of the interpreter: PythonSlicer is only its launcher
         self.messages: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         self._outgoing: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._stopped = False
+        self._errors: deque[str] = deque(maxlen=200)  # enough for the longest traceback
+        self._error_reader = threading.Thread(target=self._read_errors, daemon=True)
+        self._error_reader.start()
         for loop in self._read, self._write:
             threading.Thread(target=loop, daemon=True).start()
 
@@ -87,10 +97,19 @@ class Worker:
                 if line.startswith(b"{") and line.endswith(b"\n"):  # not a launcher's chatter or a dying word
                     message = json.loads(line)
                     self.pid = message.get("pid", self.pid)
+                    if message.keys() & _ENDINGS:
+                        self._errors.clear()  # what a job survived does not explain a later death
                     self.messages.put(message)
         self._outgoing.put(None)
         self.process.wait()
-        self.messages.put({"died": True})
+        self._error_reader.join()
+        self.messages.put({"died": last_errors(list(self._errors))})
+
+    def _read_errors(self) -> None:
+        assert self.process.stderr
+        with self.process.stderr as pipe:
+            for line in pipe:
+                self._errors.append(line[:1000].decode(errors="replace"))
 
 
 class Job:
@@ -138,12 +157,13 @@ class Job:
 
     def _take(self, message: dict[str, Any]) -> None:
         self.progress = message.get("progress", self.progress)
-        if message.keys() & {"done", "refused", "failed", "died"}:
+        if message.keys() & _ENDINGS:
             Job.running = None
         if "refused" in message:
             raise InputError(message["refused"])
         if "died" in message:
-            raise WorkerDied("The worker process ended unexpectedly, perhaps for lack of memory. Try again.")
+            cause = "\n".join(message["died"]) or "It gave no cause, as happens when memory runs out. Try again."
+            raise WorkerDied(f"The worker process ended unexpectedly.\n{cause}")
         if "failed" in message:
             raise RuntimeError(f"LiverACM could not finish: {message['failed']}")
         if "done" in message:

@@ -10,6 +10,7 @@ from vtk.util import numpy_support
 
 from LiverACMLib.labels import Organ, organs_in, segment_name, segment_tags
 
+from .digests import digest
 from .packing import unpack
 from .volumes import PlacedVoxels
 
@@ -26,7 +27,8 @@ def add_segmentation(volume: Any, ct: PlacedVoxels, found: dict[str, Any]) -> An
     organs = organs_in(summary)
     # Not after the volume, whose name may be the patient's.
     node.SetName(scene.GenerateUniqueName(_("Liver") if len(organs) == 1 else _("Organs")))
-    node.SetAttribute(SUMMARY, json.dumps({"format": 1, **summary}))
+    digests = {organ.name: digest(mask == organ.label, found["corner"]) for organ in organs}
+    node.SetAttribute(SUMMARY, json.dumps({"format": 1, **summary, "digests": digests}))
     node.SetAndObserveTransformNodeID(ct.parent_id)
     node.SetNodeReferenceID(CT, volume.GetID())
     node.SetNodeReferenceID(node.GetReferenceImageGeometryReferenceRole(), volume.GetID())

@@ -16,6 +16,7 @@ from LiverACMLib import InputError
 
 from . import desktop, packages, views
 from .logic import LiverACMLogic
+from .measuring import measure
 from .process import Cancelled, Job, stop_worker
 from .review import ReviewPanel
 from .segmentations import CT, SUMMARY, results_for
@@ -108,6 +109,11 @@ class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
     def add_to_training_set(self) -> None:
         folder = self.ui.trainingPath.currentPath or Path.home() / "LiverACM training set"
         with self._reporting_faults():
+            # A segment may have been removed only to get it out of the way, and the model would learn to miss it.
+            erased = ", ".join(_(organ.title) for organ in measure(self.review.node).erased)
+            question = _("Erased: {organs}. Save as absent from this scan? Cancel if it is there but not outlined.")
+            if erased and not desktop.confirm(question.format(organs=erased)):
+                return
             try:
                 case = self.logic.add_to_training_set(self.review.node, folder)
             except FileExistsError:

@@ -38,16 +38,19 @@ def result_texts(summary: dict[str, Any], now: Measurement) -> dict[str, str]:
     """By the name of the label that shows each."""
     volume = _("{volume} mL (partial)") if "liver" in summary["partial"] else _("{volume} mL")
     statuses = {"ok": _("No problem found"), "review": _("Needs a close look"), "absent": _("No liver in this scan")}
-    notes = list(summary["reasons"])
+    notes = [*summary["reasons"], *summary.get("notes", ())]
     if now.edited:
         notes.append(_("Edited. Volume and attenuation follow the edits; the rest describes the automatic result."))
     others = organs_in(summary)[1:]
     if summary.get("experimental"):
         notes.append(_("Experimental organs fall short of their target accuracy, or were tested on too few scans."))
+    attenuation = _("{mean} HU ({kind} image)") if summary.get("image_kind") else _("{mean} HU")
     found = summary["volumes_ml"]["liver"] > 0
     return {
         "volumeLabel": volume.format(volume=_whole(now.volume_ml)),
-        "attenuationLabel": "–" if now.mean_hu is None else _("{mean} HU").format(mean=f"{now.mean_hu:.0f}"),
+        "attenuationLabel": "–"
+        if now.mean_hu is None
+        else attenuation.format(mean=f"{now.mean_hu:.0f}", kind=summary.get("image_kind")),
         "statusLabel": statuses[summary["status"]],
         "confidenceLabel": _("{share}% expected overlap (Dice)").format(share=f"{100 * summary['confidence']:.0f}")
         if found
@@ -63,7 +66,8 @@ def result_texts(summary: dict[str, Any], now: Measurement) -> dict[str, str]:
 
 def _organ_text(summary: dict[str, Any], organ: Organ, volume_ml: float) -> str:
     notes = marks(summary, organ)
-    text = _("{volume} mL").format(volume=_whole(volume_ml)) if volume_ml else _("not found")
+    empty = _("erased") if summary["volumes_ml"][organ.name] else _("not found")
+    text = _("{volume} mL").format(volume=_whole(volume_ml)) if volume_ml else empty
     return f"{text} ({', '.join(map(_, notes))})" if notes else text
 
 

@@ -1,10 +1,11 @@
 """The worker process. Slicer runs this file with the folders to import from as arguments.
 
 A job comes on standard input: a line of JSON, then slabs of voxels whose lengths it gives as `slabs`. Each line of
-standard output is a JSON message. No scan is ever written to disk, and the worker ends when its input closes, so it
-cannot outlive Slicer.
+standard output is a JSON message, and the end of standard error is shown if the worker dies. No scan is ever written
+to disk, and the worker ends when its input closes, so it cannot outlive Slicer.
 """
 
+import faulthandler
 import importlib
 import json
 import os
@@ -29,10 +30,13 @@ def receive(channel: BinaryIO, jobs: "queue.SimpleQueue[dict[str, Any]]") -> Non
 
 
 def main() -> None:
+    # Slicer's ITK plug-ins crash the worker's SimpleITK. The launcher sets this anew, so it can be removed only here.
+    os.environ.pop("ITK_AUTOLOAD_PATH", None)
+    faulthandler.enable(all_threads=False)  # or a crash in a library would leave no line
     # Keep the pipes to ourselves: libraries print, and on Windows some hang on import while standard input is read.
     source, sink = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w", encoding="ascii", buffering=1)
     with open(os.devnull, "r+b") as nowhere:
-        for descriptor in 0, 1, 2:
+        for descriptor in 0, 1:
             os.dup2(nowhere.fileno(), descriptor)
 
     def send(**message: Any) -> None:

@@ -1,9 +1,12 @@
 """These tests run on the real MRML of `slicer-core`, with stand-ins for the application and its widgets."""
 
 import importlib
+import sys
 
 import pytest
 import SimpleITK as sitk
+
+from Testing.standins.launcher import write_launcher
 
 PLANTED_NAME = "Plantedname^Ünique"
 
@@ -33,6 +36,18 @@ def extension(slicer):
 @pytest.fixture
 def process(extension):
     return importlib.import_module("LiverACMSlicer.process")
+
+
+@pytest.fixture
+def launcher(process, tmp_path_factory, monkeypatch):
+    """The next worker starts through a stand-in for PythonSlicer."""
+    if sys.platform == "win32":
+        pytest.skip("the stand-in launcher is a shell script")
+    write_launcher(folder := tmp_path_factory.mktemp("launcher"))
+    monkeypatch.setenv("PATH", str(folder), prepend=":")
+    process.stop_worker()
+    yield folder / "PythonSlicer"
+    process.stop_worker()
 
 
 @pytest.fixture

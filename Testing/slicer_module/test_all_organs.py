@@ -1,4 +1,5 @@
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -47,10 +48,14 @@ def test_the_button_gives_eight_segments_whose_volumes_follow_edits(
     application.wait_until(lambda: "Edited" in panel.ui.reasonsLabel.text)
     assert [name for name in before if shown()[name] != before[name]] == ["Spleen:"]
 
+    application.editor.setCurrentSegmentID("left_kidney")
+    application.editor.erase_slices(0, len(expected) - 1)
+    application.wait_until(lambda: shown()["Left kidney:"].startswith("erased"), seconds=60)
+
     case = panel.logic.add_to_training_set(node, tmp_path / "set")
     assert np.array_equal(voxels_of(sitk.ReadImage(case / "labels.nii.gz")), labels_of(slicer, node, ct_node))
     description = json.loads((case / "case.json").read_text())
-    assert set(description["annotated"]) - set(description["model_labelled"]) == {2}
+    assert set(description["annotated"]) - set(description["model_labelled"]) == {2, 4}
     assert 8 not in description["annotated"]
 
     edited = labels_of(slicer, node, ct_node)
@@ -59,6 +64,10 @@ def test_the_button_gives_eight_segments_whose_volumes_follow_edits(
     assert slicer.mrmlScene.ReadFromMRB(str(tmp_path / "scene.mrb"), True)
     application.wait_until(lambda: panel.review.node is not None)
     assert np.array_equal(labels_of(slicer, panel.review.node, panel.ui.volumeSelector.currentNode()), edited)
+    assert [organ.label for organ in sys.modules["LiverACMSlicer.measuring"].measure(panel.review.node).edited] == [
+        2,
+        4,
+    ]
 
 
 def test_slicer_knows_every_organ_in_the_command_lines_seg_nrrd(slicer, ct_node, small_ct, expected, tmp_path):

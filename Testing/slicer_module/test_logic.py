@@ -141,6 +141,33 @@ def test_a_training_case_holds_the_edits_and_no_name(slicer, logic, ct_node, sma
         logic.add_to_training_set(node, tmp_path / "set")
 
 
+@pytest.mark.parametrize("change", ["none", "one voxel less", "one voxel moved", "all moved"])
+def test_edited_means_that_voxels_changed(slicer, logic, ct_node, change):
+    node = logic.segment(ct_node)
+    mask = mask_of(slicer, node, ct_node).astype(np.uint8)
+    if change.startswith("one voxel"):
+        mask.flat[np.flatnonzero(mask)[1000]] = 0
+        mask.flat[np.flatnonzero(mask)[0] - 1] = change == "one voxel moved"
+    mask = np.roll(mask, change == "all moved", axis=2)
+    slicer.util.updateSegmentBinaryLabelmapFromArray(mask, node, "liver", ct_node)
+    assert bool(measure(node).edited) == (change != "none")
+
+
+@pytest.mark.parametrize("cropped", [False, True])
+def test_a_transform_or_a_saved_scene_is_no_edit(slicer, logic, ct_node, tmp_path, cropped):
+    node, transform = logic.segment(ct_node), slicer.mrmlScene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
+    slicer.util.updateTransformMatrixFromArray(transform, np.diag([1.1, -1.1, 1.1, 1]))
+    for moved in node, ct_node:
+        moved.SetAndObserveTransformNodeID(transform.GetID())
+        moved.HardenTransform()
+    assert not measure(node).edited
+    node.AddDefaultStorageNode()
+    node.GetStorageNode().SetCropToMinimumExtent(cropped)
+    assert slicer.mrmlScene.WriteToMRB(str(tmp_path / "scene.mrb"))
+    assert slicer.mrmlScene.ReadFromMRB(str(tmp_path / "scene.mrb"), True)
+    assert not measure(slicer.util.getNode("Liver")).edited
+
+
 def test_training_runs_in_the_worker_and_refuses_too_few_cases(logic, tmp_path):
     with pytest.raises(InputError, match="at least 3 patients"):
         logic.train(tmp_path, tmp_path / "model.npz")

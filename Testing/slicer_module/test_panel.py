@@ -1,3 +1,4 @@
+import json
 import logging
 import sys
 
@@ -104,6 +105,25 @@ def test_a_bad_input_gets_a_plain_message(application, slicer, panel, click, sca
     assert_idle(panel)
 
 
+def test_an_erased_liver_is_saved_as_absent_only_on_a_yes(application, ct_node, panel, click, tmp_path):
+    click().GetSegmentation().RemoveSegment("liver")
+    panel.ui.trainingPath.currentPath = str(tmp_path / "set")
+    for application.answer in False, True:
+        panel.ui.trainingButton.click()
+        saved = [json.loads(path.read_bytes()) for path in tmp_path.glob("set/*/case.json")]
+        assert [(case["annotated"], case["model_labelled"]) for case in saved] == [([1], [])] * application.answer
+    assert "Erased: Liver" in application.questions[0]
+
+
+def test_notes_and_the_kind_of_image_are_shown(ct_node, panel, click):
+    node, plain = click(), panel.ui.attenuationLabel.text
+    summary = json.loads(node.GetAttribute("LiverACM.Summary"))
+    node.SetAttribute("LiverACM.Summary", json.dumps(summary | {"notes": ["A note."], "image_kind": "monoenergetic"}))
+    panel.review.refresh()
+    assert panel.ui.attenuationLabel.text == f"{plain} (monoenergetic image)"
+    assert (panel.ui.reasonsLabel.visible, "A note." in panel.ui.reasonsLabel.text) == (True, True)
+
+
 def test_no_liver_is_said_plainly(slicer, ct_node, panel, click):
     slicer.util.arrayFromVolume(ct_node)[...] = -1000
     click()
@@ -158,12 +178,7 @@ def test_an_interrupted_run_ends_the_worker_and_leaves_nothing(
         assert click() is not None
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="the stand-in launcher is a shell script")
-def test_cancel_ends_the_interpreter_behind_a_launcher(application, process, ct_node, panel, tmp_path, monkeypatch):
-    (tmp_path / "PythonSlicer").write_text(f'#!/bin/sh\necho starting\n"{sys.executable}" "$@"\nexit 0\n')
-    (tmp_path / "PythonSlicer").chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
-    process.stop_worker()
+def test_cancel_ends_the_interpreter_behind_a_launcher(application, launcher, process, ct_node, panel):
     panel.ui.segmentButton.click()
     worker = process.Job.worker
     application.wait_until(lambda: worker.pid)
