@@ -10,7 +10,6 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -20,7 +19,7 @@ import LiverACMLib
 from .errors import InputError
 from .labels import NAMES
 from .results.exports import check_outputs, export, files_by_organ
-from .results.files import IMAGE_SUFFIXES, check_suffix, require_apart, staged, write_image
+from .results.files import IMAGE_SUFFIXES, check_suffix, require_apart, staged
 from .scan.memory import require_room_to_work
 from .scan.reading import read_image
 from .scan.source import read_source
@@ -63,8 +62,10 @@ def segment(
             write_report(result, source.image, drafts[report])
         del source  # makes room for the probability map
         if probability:
+            from .results.label_maps import write_on_scan
+
             with _quietly():
-                write_image(result.probability, drafts[probability])
+                write_on_scan(result, result.probability, drafts[probability])
         if summary:
             drafts[summary].write_text(json.dumps(result.summary(), indent=2) + "\n", encoding="utf-8")
     print(result.headline(), *result.reasons, *result.notes, sep="\n")
@@ -153,9 +154,9 @@ def train(
 def evaluate(found: Path, reference: Path, as_json: bool) -> None:
     from .results import measures
 
-    with _quietly(), ThreadPoolExecutor(2) as pool:
-        images = list(pool.map(read_image, (found, reference)))
-    rows = {NAMES.get(label, f"label {label}"): asdict(values) for label, values in measures.evaluate(*images).items()}
+    with _quietly():
+        by_label = measures.evaluate_files(found, reference)
+    rows = {NAMES.get(label, f"label {label}"): asdict(values) for label, values in by_label.items()}
     if as_json:
         print(json.dumps(rows, indent=2))
         return

@@ -1,4 +1,5 @@
 import itertools
+import json
 from dataclasses import astuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from LiverACMLib import InputError
+from LiverACMLib.cli import main
 from LiverACMLib.labels import ORGANS
 from LiverACMLib.results.measures import evaluate, evaluate_files
 from Testing.phantoms import image_of, noise
@@ -89,6 +91,12 @@ def test_overlapping_segments_lie_in_layers(organs, tmp_path):
     layers = sitk.Compose(organs > 0, organs == 2, organs == 1)[1:, 2:, 1:]
     segments = {"Name": "body"}, {"Name": "spleen", "Layer": 1}, {"Name": "liver", "Layer": 2}
     assert dice_with(tmp_path, layers, *segments) == {1: 1, 2: 1}
+
+
+def test_the_command_takes_layers_and_scores_only_what_they_hold(organs, tmp_path, capsys):
+    dice_with(tmp_path, sitk.Compose(organs > 0, organs == 2)[1:], {"Name": "body"}, {"Name": "spleen", "Layer": 1})
+    assert main(["evaluate", str(tmp_path / "found.nii.gz"), str(tmp_path / "theirs.seg.nrrd"), "--json"]) == 0
+    assert {name: row["dice"] for name, row in json.loads(capsys.readouterr().out).items()} == {"spleen": 1}
 
 
 def test_an_empty_segmentation_has_nothing_to_score(organs, tmp_path):

@@ -7,6 +7,7 @@ import pytest
 import SimpleITK as sitk
 
 from LiverACMLib import InputError
+from LiverACMLib.cli import main
 from LiverACMLib.results.label_maps import write_label_map, write_on_scan
 from LiverACMLib.scan.source import read_source
 from Testing.phantoms import geometry, noise, voxels_of
@@ -119,3 +120,15 @@ def test_outputs_lie_on_the_scan_in_nibabel_and_itk_alike(small_result, tmp_path
         assert (written.header["qform_code"], written.header["sform_code"]) == codes
         assert written.header["descrip"].item().startswith(b"LiverACM: automatic, not reviewed")
         assert geometry(sitk.ReadImage(output)) == pytest.approx(geometry(sitk.ReadImage(path)))
+
+
+def test_the_command_keeps_both_transforms(small_ct, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sitk.WriteImage(small_ct, "plain.nii")
+    ct = nibabel.load("plain.nii")
+    ct.set_sform(ct.affine + (MOVED - AFFINE), 2)
+    nibabel.save(ct, "ct.nii")
+    assert main(["segment", "ct.nii", "-o", "mask.nii.gz", "--probability", "p.nii.gz"]) == 0
+    for written in map(nibabel.load, ["mask.nii.gz", "p.nii.gz"]):
+        assert np.array_equal(written.get_qform(), ct.get_qform())
+        assert np.array_equal(written.get_sform(), ct.get_sform())
