@@ -61,6 +61,15 @@ def digests(result: Result) -> list[str]:
     return [name.split()[-1] for name in result.model.split(" and ")]
 
 
+def uid_in(header: pydicom.Dataset, name: str) -> str:
+    """Empty where an anonymiser removed it or wrote a word there.
+
+    One that only breaks a rule for its numbers, as by a leading zero, is kept: it still links a result to its scan.
+    """
+    text = str(header.get(name, ""))
+    return text if re.fullmatch(r"[0-9.]{1,64}", text) else ""
+
+
 def source_headers(stack: Stack, reader: Reader) -> dict[File, pydicom.Dataset]:
     return {file: reader.read(file, pixels=False) for file in dict.fromkeys(frame.file for frame in stack.frames)}
 
@@ -69,7 +78,7 @@ def reference(header: pydicom.Dataset, frame: Frame | None = None) -> pydicom.Da
     """To a file, or to one of its frames."""
     is_multi_frame = "PerFrameFunctionalGroupsSequence" in header
     return item(
-        ReferencedSOPClassUID=header.get("SOPClassUID") or CTImageStorage,
+        ReferencedSOPClassUID=uid_in(header, "SOPClassUID") or CTImageStorage,
         ReferencedSOPInstanceUID=header.SOPInstanceUID,
         **({"ReferencedFrameNumber": frame.index + 1} if frame and is_multi_frame else {}),
     )
@@ -80,7 +89,7 @@ def new_instance(
 ) -> pydicom.Dataset:
     """A new series in the source's study. What an anonymiser left invalid there is not copied."""
     out = highdicom.SOPClass(
-        study_instance_uid=source.get("StudyInstanceUID") or generate_uid(),
+        study_instance_uid=uid_in(source, "StudyInstanceUID") or generate_uid(),
         series_instance_uid=generate_uid(),
         series_number=900,
         sop_instance_uid=generate_uid(),
@@ -95,8 +104,9 @@ def new_instance(
         specific_character_set="ISO_IR 192",
         transfer_syntax_uid=syntax,
     )
-    texts = {name: _if_valid(source, name) for name in _REQUIRED + _OPTIONAL}
-    out.update(item(**{name: text for name, text in texts.items() if text or name in _REQUIRED}))
+    out.update(item(**{name: _if_valid(source, name) for name in _REQUIRED}))
+    # Some readers count a text's limit of 64 in bytes, and UTF-8 may need more of them than the source did.
+    out.update(item(**{name: text for name in _OPTIONAL if 0 < len((text := _if_valid(source, name)).encode()) <= 64}))
     if source.get("PatientIdentityRemoved") == "YES":
         out.PatientIdentityRemoved = "YES"
         out.DeidentificationMethod = _if_valid(source, "DeidentificationMethod") or "As in the source images"

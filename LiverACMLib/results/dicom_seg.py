@@ -20,7 +20,7 @@ from ..labels import CATEGORY, Organ, segment_name
 from ..scan.dicom.files import File, reading
 from ..scan.dicom.stacks import Stack
 from ..scan.dicom.volume import ON_GRID
-from .dicom_common import coded, digests, item, new_instance, organ_code, reference, source_headers, subject
+from .dicom_common import coded, digests, item, new_instance, organ_code, reference, source_headers, subject, uid_in
 from .result import Result
 
 Planes = list[tuple[int, int]]  # for each frame, its segment's number and its slice of the labels
@@ -46,7 +46,7 @@ def write_seg(result: Result, stack: Stack, path: Path) -> None:
         out.update(
             item(
                 # Positions need a frame of reference, so a series without one is given a new one.
-                FrameOfReferenceUID=first.get("FrameOfReferenceUID") or generate_uid(),
+                FrameOfReferenceUID=uid_in(first, "FrameOfReferenceUID") or generate_uid(),
                 PositionReferenceIndicator="",
                 ImageType=["DERIVED", "PRIMARY"],
                 ContentLabel=subject(result).upper(),
@@ -59,7 +59,7 @@ def write_seg(result: Result, stack: Stack, path: Path) -> None:
             )
         )
         out.update(_geometry(labels, planes))
-        if stack.series.uid and all(frame.uid for frame in stack.frames):
+        if all(uid_in(one, name) for one in headers.values() for name in ("SeriesInstanceUID", "SOPInstanceUID")):
             _refer_to_source(out, labels, planes, stack, headers)
         out.update(_pixels(voxels, [(organs[number].label, level) for number, level in planes]))
         out.save_as(path)

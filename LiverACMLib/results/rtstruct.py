@@ -49,6 +49,7 @@ def write_rtstruct(result: Result, stack: Stack, path: Path) -> None:
         missing = ", ".join(organ.name for organ in result.organs if not contours[organ.label])
         out.update(
             item(
+                StudyInstanceUID=first.StudyInstanceUID,  # even if invalid: contours are of no use without their scan
                 FrameOfReferenceUID=space,
                 PositionReferenceIndicator="",
                 OperatorsName="",

@@ -30,6 +30,7 @@ OPTIONAL = """PatientName PatientID PatientSex PatientBirthDate PatientAge Patie
 StudyID StudyDescription AccessionNumber ReferringPhysicianName SeriesNumber SeriesDate SeriesTime AcquisitionTime
 AcquisitionNumber InstanceNumber SliceThickness SpacingBetweenSlices ImageType Manufacturer BodyPartExamined
 PatientIdentityRemoved DeidentificationMethod LossyImageCompression PositionReferenceIndicator""".split()  # noqa: SIM905
+UIDS = "FrameOfReferenceUID", "StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID"
 TEXTS = None, "", "0", "01", "-5", "nan", "Male", "ANONYMIZED", "00000000", "20231345", "12:00:00", "256199", "x" * 70
 TEXTS += "a\\b", "a^b^c^d^e^f", "a\tb"
 
@@ -86,12 +87,15 @@ FORMS = {
     "missing slices": lambda few: few[:4] + few[6:],
     "tilted": lambda few: tilted(few, 60),
     "a stale spacing": lambda few: spoiled(few, {"SpacingBetweenSlices": "5", "SliceThickness": None}),
+    "a long text in Latin-1": lambda few: altered(
+        few, SpecificCharacterSet="ISO_IR 100", PatientName="Zoë", StudyDescription="é" * 60
+    ),
     "two multi-frame files": lambda few: multi_frame(few[:6]) + multi_frame(few[6:]),
 }
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_any_geometry(labelled, few, form):
+def test_any_form_of_series(labelled, few, form):
     case = labelled(FORMS[form](few))
     assert_good_seg(*case)
     assert_good_rtstruct(*case)
@@ -114,12 +118,23 @@ def test_what_is_valid_of_the_patient_is_kept(labelled, few):
     assert (seg.PatientSex, seg.StudyTime) == ("", "")
 
 
-@pytest.mark.parametrize("name", ["FrameOfReferenceUID", "StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID"])
+@pytest.mark.parametrize("name", UIDS)
 def test_only_a_structure_set_needs_every_uid(labelled, few, name):
     result, stack, folder = labelled(spoiled(few, {name: None}))
     assert_good_seg(result, stack, folder)
     with pytest.raises(InputError, match=name):
         write_rtstruct(result, stack, folder / "rs.dcm")
+
+
+@pytest.mark.parametrize("name", UIDS)
+def test_a_word_in_place_of_a_uid_is_kept_out_of_a_seg(labelled, few, name):
+    assert_good_seg(*labelled(spoiled(few, {name: "ANONYMIZED"})))
+
+
+def test_a_uid_with_a_leading_zero_still_links_to_the_scan(labelled, few):
+    result, stack, folder = labelled(spoiled(few, {"StudyInstanceUID": "1.02.3"}))
+    write_seg(result, stack, folder / "seg.dcm")
+    assert pydicom.dcmread(folder / "seg.dcm").StudyInstanceUID == "1.02.3"
 
 
 def test_a_seg_of_nothing(labelled, few):

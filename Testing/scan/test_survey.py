@@ -135,6 +135,8 @@ FAULTS = {
     "too short": lambda ct: ct[:5],
     "PixelSpacing is missing, zero or not a number": lambda ct: spoiled(ct, {"PixelSpacing": "nan\\0.7"}),
     "PixelSpacing": lambda ct: spoiled(ct, {"PixelSpacing": "0\\0"}),
+    "RescaleSlope": lambda ct: spoiled(ct, {"RescaleSlope": "0"}),
+    "RescaleIntercept": lambda ct: spoiled(ct, {"RescaleIntercept": "nan"}),
     "ImagePositionPatient": lambda ct: spoiled(ct, {"ImagePositionPatient": None}),
     "ImageOrientationPatient": lambda ct: altered(ct, ImageOrientationPatient=[0] * 6),
 }

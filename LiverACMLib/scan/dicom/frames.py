@@ -78,7 +78,7 @@ class Unusable:
     is_whole: bool = False  # it is an archive or a volume, and not one slice of many
 
 
-class _NoGeometryError(ValueError):
+class _HeaderError(ValueError):
     """Its message is the cause."""
 
 
@@ -116,7 +116,7 @@ def _unusable(file: File, header: pydicom.Dataset, error: Exception, reader: Rea
             return []
     except Exception:  # not even this much can be read
         return [Unusable(file, _DAMAGED)]
-    return [Unusable(file, str(error) if isinstance(error, _NoGeometryError) else _DAMAGED, series, is_scan)]
+    return [Unusable(file, str(error) if isinstance(error, _HeaderError) else _DAMAGED, series, is_scan)]
 
 
 def _frames_of(file: File, header: pydicom.Dataset) -> Iterator[Frame]:
@@ -131,6 +131,7 @@ def _frames_of(file: File, header: pydicom.Dataset) -> Iterator[Frame]:
             return next((place.get(name) for place in places if place.get(name) not in (None, "")), default)
 
         position, orientation, spacing = _geometry(value)
+        slope, intercept = _rescale(value)
         kind = _texts(value("CTImageFrameTypeSequence", "FrameType", header.get("ImageType")))
         units = [
             code.get("CodeValue") for code in value("RealWorldValueMappingSequence", "MeasurementUnitsCodeSequence", [])
@@ -161,8 +162,8 @@ def _frames_of(file: File, header: pydicom.Dataset) -> Iterator[Frame]:
             position=position,
             orientation=orientation,
             spacing=spacing,
-            slope=float(value("PixelValueTransformationSequence", "RescaleSlope", 1)),
-            intercept=float(value("PixelValueTransformationSequence", "RescaleIntercept", 0)),
+            slope=slope,
+            intercept=intercept,
             acquisition=(
                 int(value("FrameContentSequence", "FrameAcquisitionNumber", _whole(header, "AcquisitionNumber"))),
                 int(
@@ -181,7 +182,7 @@ def _geometry(value: Callable[[str, str], Any]) -> tuple[tuple[float, ...], ...]
         with suppress(ValueError, TypeError):
             if is_sound(found := np.asarray_chkfinite(value(group, name), float).reshape(count)):
                 return tuple(found.tolist())
-        raise _NoGeometryError(f"Its {name} is missing, zero or not a number; export the series again.")
+        raise _HeaderError(f"Its {name} is missing, zero or not a number; export the series again.")
 
     return (
         numbers("PlanePositionSequence", "ImagePositionPatient", 3, lambda position: True),
@@ -190,6 +191,15 @@ def _geometry(value: Callable[[str, str], Any]) -> tuple[tuple[float, ...], ...]
         ),
         numbers("PixelMeasuresSequence", "PixelSpacing", 2, lambda spacing: spacing.min() > 0),
     )
+
+
+def _rescale(value: Callable[[str, str, float], Any]) -> tuple[float, float]:
+    with suppress(ValueError, TypeError):
+        slope = float(value("PixelValueTransformationSequence", "RescaleSlope", 1))
+        intercept = float(value("PixelValueTransformationSequence", "RescaleIntercept", 0))
+        if slope and np.isfinite([slope, intercept]).all():
+            return slope, intercept
+    raise _HeaderError("Its RescaleSlope or RescaleIntercept gives no Hounsfield units; export the series again.")
 
 
 def _texts(values: Any) -> list[str]:
