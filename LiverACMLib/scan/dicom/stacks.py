@@ -78,12 +78,6 @@ def find_stacks(frames: Frames, copies_apart: bool = False) -> list[Stack]:
     return stacks
 
 
-def without_reformats(stacks: Sequence[Stack]) -> list[Stack]:
-    """Leave out derived series wherever their study has an original CT."""
-    covered = {stack.series.study for stack in stacks if stack.series.modality == "CT" and not stack.series.derived}
-    return [stack for stack in stacks if not (stack.series.derived and stack.series.study in covered)]
-
-
 def grouped(items: Sequence[_Item], key: Callable[[_Item], Hashable]) -> list[list[_Item]]:
     groups = defaultdict(list)
     for item in items:
