@@ -30,6 +30,13 @@ def open_segment_editor(node: Any) -> None:
     editor.setCurrentSegmentID(ORGANS[LIVER].key)
 
 
+def dicom_file(volume: Any) -> str:
+    """One file of the series that the DICOM module loaded this volume from. Empty for any other volume."""
+    instances = (volume.GetAttribute("DICOM.instanceUIDs") or "").split()
+    database = getattr(slicer, "dicomDatabase", None)  # Slicer can be started without its DICOM module
+    return str(database.fileForInstance(instances[0])) if instances and database else ""
+
+
 def sample_ct() -> Any:
     import SampleData
 

@@ -12,6 +12,10 @@ import LiverACMLib
 from LiverACMLib import adaptation
 from LiverACMLib.cohort.batch import segment_folder
 from LiverACMLib.cohort.tables import as_lines
+from LiverACMLib.scan.dicom.files import File
+from LiverACMLib.scan.dicom.frames import frames_in
+from LiverACMLib.scan.reading import as_volume
+from LiverACMLib.scan.source import Provenance, Source
 from LiverACMLib.scan.volume import Grid, Volume
 
 from .packing import pack, placed
@@ -20,11 +24,18 @@ Report = Callable[[str], None]
 
 
 def segment(
-    report: Report, slabs: Iterable[bytes], shape: list[int], dtype: str, to_ras: list[list[float]], **settings: Any
+    report: Report,
+    slabs: Iterable[bytes],
+    shape: list[int],
+    dtype: str,
+    to_ras: list[list[float]],
+    dicom_file: str | None,
+    **settings: Any,
 ) -> dict[str, Any]:
     """Positions go back as indices of the CT's voxels, which hold wherever Slicer's transforms put it."""
     ct = placed(_assembled(slabs, shape, dtype), np.array(to_ras))
-    result = LiverACMLib.segment(ct, progress=report, **settings)
+    source = Source(as_volume(ct), provenance=Provenance(image_kind=_image_kind(dicom_file)))
+    result = LiverACMLib.segment(source, progress=report, **settings)
     labels = Volume(sitk.GetArrayViewFromImage(result.labels), Grid(tuple(shape), np.ones(3), np.zeros(3)))
     box = labels.grid.box_between(*labels.bounds_above(1, margin_mm=1) or (np.zeros(3), np.zeros(3)))
     summary, doubt = result.summary(), result.uncertainty
@@ -39,6 +50,17 @@ def segment(
         "uncertainty": pack(np.rint(100 * sitk.GetArrayViewFromImage(doubt))),
         "uncertainty_to_index": [*np.column_stack([*(steps - origin), origin]).tolist(), [0, 0, 0, 1]],
     }
+
+
+def _image_kind(dicom_file: str | None) -> str:
+    """Only the header tells a spectral scanner's images apart. Refuses a map that is not in Hounsfield units."""
+    contents = {frame.series.content for frame in frames_in([File(Path(dicom_file))] if dicom_file else [])}
+    if len(contents) != 1:  # the file has gone, or holds several images and Slicer loaded one of them
+        return ""
+    (content,) = contents
+    if content.map:
+        raise LiverACMLib.InputError(f"This volume is not in Hounsfield units but {content.map}; choose the CT itself.")
+    return content.kind
 
 
 def _assembled(slabs: Iterable[bytes], shape: list[int], dtype: str) -> sitk.Image:

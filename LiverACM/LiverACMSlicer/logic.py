@@ -54,7 +54,8 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
             views.remove_orphans()
             return add_segmentation(volume, ct, found)
 
-        arguments = {**image, "model": _path(model), "threads": threads, "organs": organs}
+        settings = {"model": _path(model), "threads": threads, "organs": organs}
+        arguments = {**image, "dicom_file": _path(desktop.dicom_file(volume)), **settings}
         return _job("segment", arguments, ct.voxels, finish, lambda: bool(slicer.mrmlScene.IsNodePresent(volume)))
 
     def batch(

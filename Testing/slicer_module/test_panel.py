@@ -1,12 +1,14 @@
 import json
 import logging
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
 import pytest
 
 from Testing.conftest import STORED
+from Testing.dicoms import altered
 
 
 def results(slicer):
@@ -47,6 +49,10 @@ def test_running_again_keeps_an_edited_result(application, slicer, ct_node, pane
     panel.ui.editButton.click()
     application.editor.erase_slices(0, 40)
     application.wait_until(lambda: "Edited" in panel.ui.reasonsLabel.text)
+    application.editor.logic.Undo()
+    application.wait_until(lambda: "Edited" not in panel.ui.reasonsLabel.text, seconds=60)
+    application.editor.logic.Redo()
+    application.wait_until(lambda: "Edited" in panel.ui.reasonsLabel.text, seconds=60)
     edited = panel.ui.volumeLabel.text
     assert click() is not first
     assert panel.ui.volumeLabel.text == automatic != edited
@@ -115,13 +121,33 @@ def test_an_erased_liver_is_saved_as_absent_only_on_a_yes(application, ct_node, 
     assert "Erased: Liver" in application.questions[0]
 
 
-def test_notes_and_the_kind_of_image_are_shown(ct_node, panel, click):
-    node, plain = click(), panel.ui.attenuationLabel.text
+def test_a_results_notes_are_shown(ct_node, panel, click):
+    node = click()
     summary = json.loads(node.GetAttribute("LiverACM.Summary"))
-    node.SetAttribute("LiverACM.Summary", json.dumps(summary | {"notes": ["A note."], "image_kind": "monoenergetic"}))
+    node.SetAttribute("LiverACM.Summary", json.dumps(summary | {"notes": ["A note."]}))
     panel.review.refresh()
-    assert panel.ui.attenuationLabel.text == f"{plain} (monoenergetic image)"
     assert (panel.ui.reasonsLabel.visible, "A note." in panel.ui.reasonsLabel.text) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("image_type", "label", "text"),
+    [
+        ("AXIAL", "attenuationLabel", " HU"),
+        (None, "attenuationLabel", " HU"),
+        ("VNC", "attenuationLabel", " HU (virtual unenhanced image)"),
+        ("IODINE", "messageLabel", "a map of iodine or another material; choose the CT itself."),
+    ],
+)
+def test_a_spectral_image_is_named_and_a_map_is_refused(
+    slicer, ct_node, panel, click, slices, tmp_path, monkeypatch, image_type, label, text
+):
+    if image_type:  # else the file has gone since it was loaded
+        altered(slices[:1], ImageType=["DERIVED", "PRIMARY", image_type])[0].save_as(tmp_path / "slice")
+    database = SimpleNamespace(fileForInstance={"1.2": str(tmp_path / "slice")}.get)
+    monkeypatch.setattr(slicer, "dicomDatabase", database, raising=False)
+    ct_node.SetAttribute("DICOM.instanceUIDs", "1.2 1.3")
+    click()
+    assert getattr(panel.ui, label).text.endswith(text)
 
 
 def test_no_liver_is_said_plainly(slicer, ct_node, panel, click):
