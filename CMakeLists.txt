@@ -97,6 +97,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/results/__init__.py
     LiverACMLib/results/dicom_common.py
     LiverACMLib/results/dicom_seg.py
+    LiverACMLib/results/drafts.py
     LiverACMLib/results/exports.py
     LiverACMLib/results/extent.py
     LiverACMLib/results/files.py
@@ -126,6 +127,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/scan/dicom/volume.py
     LiverACMLib/scan/filters.py
     LiverACMLib/scan/interpolate.py
+    LiverACMLib/scan/memory.py
     LiverACMLib/scan/names.py
     LiverACMLib/scan/nifti.py
     LiverACMLib/scan/oriented.py
@@ -134,6 +136,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/scan/registration.py
     LiverACMLib/scan/resample.py
     LiverACMLib/scan/source.py
+    LiverACMLib/scan/sources_digest.py
     LiverACMLib/scan/volume.py
     LiverACMLib/segmentation.py
     LiverACMLib/training.py
