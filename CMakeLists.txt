@@ -22,6 +22,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/__main__.py
     LiverACMLib/adaptation.py
     LiverACMLib/all_organs.py
+    LiverACMLib/anatomy.py
     LiverACMLib/cli.py
     LiverACMLib/cohort/__init__.py
     LiverACMLib/cohort/additions.py
@@ -47,6 +48,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/learning/calibration.py
     LiverACMLib/learning/cases.py
     LiverACMLib/learning/fitting.py
+    LiverACMLib/learning/label_checks.py
     LiverACMLib/learning/maps.py
     LiverACMLib/learning/modelfile.py
     LiverACMLib/learning/pathology.py
@@ -54,6 +56,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/learning/probe_sets.py
     LiverACMLib/learning/probes.py
     LiverACMLib/learning/surface.py
+    LiverACMLib/learning/surface_training.py
     LiverACMLib/learning/trainer.py
     LiverACMLib/learning/trees.py
     LiverACMLib/learning/warps.py
@@ -117,6 +120,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/scan/__init__.py
     LiverACMLib/scan/checks.py
     LiverACMLib/scan/components.py
+    LiverACMLib/scan/coverage.py
     LiverACMLib/scan/dicom/__init__.py
     LiverACMLib/scan/dicom/choice.py
     LiverACMLib/scan/dicom/content.py
@@ -135,6 +139,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/scan/reading.py
     LiverACMLib/scan/registration.py
     LiverACMLib/scan/resample.py
+    LiverACMLib/scan/seams.py
     LiverACMLib/scan/source.py
     LiverACMLib/scan/sources_digest.py
     LiverACMLib/scan/volume.py
@@ -145,6 +150,7 @@ slicerMacroBuildScriptedModule(
     LICENSE
     LiverACMLib/models/LICENSE.txt
     LiverACMLib/models/README.md
+    LiverACMLib/models/anatomy.npz
     LiverACMLib/models/liver.npz
     LiverACMLib/models/organs.npz
     LiverACMLib/requirements.txt

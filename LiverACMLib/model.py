@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .errors import InputError
+from .learning.autocontext import Step, step_from_tree
 from .learning.modelfile import Tree, read_model, write_model
 from .liver.model import LiverModel, liver_from_tree, liver_to_tree
 
@@ -20,6 +21,7 @@ BUNDLED = Path(__file__).with_name("models")
 class Model:
     liver: LiverModel | None = None
     organs: "OrganModel | None" = None
+    anatomy: Step | None = None  # for measuring on unseen patients; a user's model file has none
 
 
 ModelChoice = Model | str | os.PathLike[str] | None
@@ -35,6 +37,15 @@ def choose_model(model: ModelChoice, organs: str = "liver") -> "tuple[LiverModel
     liver = own.liver or bundled("liver").liver
     assert liver
     return liver, (own.organs or bundled("organs").organs) if organs == "all" else None
+
+
+def choose_anatomy(model: ModelChoice) -> Step:
+    return (isinstance(model, Model) and model.anatomy) or load_anatomy(BUNDLED / "anatomy.npz")
+
+
+@functools.cache
+def load_anatomy(path: Path) -> Step:
+    return read_model(path, step_from_tree)[0]
 
 
 def name_of(*parts: "LiverModel | OrganModel | None") -> str:

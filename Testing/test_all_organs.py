@@ -12,7 +12,9 @@ import SimpleITK as sitk
 from LiverACMLib import segment
 from LiverACMLib.cli import main
 from LiverACMLib.labels import NAMES
+from LiverACMLib.results.result import on_scan_grid
 from Testing.phantoms import dice, image_of, voxels_of, with_voxels
+from Testing.tools.degradations import circle
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +63,18 @@ def test_an_organ_that_was_removed_is_left_empty_and_named(abdomen, found, label
     assert after.volumes_ml[NAMES[label]] == 0
     assert any(reason.startswith(f"No {NAMES[label]} was found") for reason in after.reasons)
     assert min(dice(after.labels, found.labels, other) for other in {2, 3, 4} - {label}) > 0.85
+
+
+def test_no_surface_encloses_what_went_to_another_organ(found):
+    for label, organ in found.maps.items():
+        part = on_scan_grid(organ, found.layout, 128)
+        enclosed = found.layout.millilitres(part.voxels >= 128)
+        assert enclosed == pytest.approx(found.volumes_ml[NAMES[label]], rel=0.004), NAMES[label]
+
+
+def test_a_reconstruction_circle_cuts_every_organ_that_it_crosses(small_ct, small_organs):
+    cut = segment(circle(small_ct, small_organs.labels == 2)[0], organs="all")
+    assert "spleen" in set(cut.partial) - set(small_organs.partial)
 
 
 def test_a_pelvis_has_a_bladder_and_nothing_else(abdomen):

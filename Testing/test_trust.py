@@ -6,7 +6,7 @@ import SimpleITK as sitk
 
 from LiverACMLib import segment
 from Testing.phantoms import dice, image_of, voxels_of
-from Testing.tools.degradations import DEGRADATIONS
+from Testing.tools.degradations import DEGRADATIONS, slab
 
 
 @pytest.fixture
@@ -64,11 +64,47 @@ def test_a_flipped_header_is_seen_through_and_named(spoiled, kind, words):
     assert words in result.reasons[0]
 
 
+@pytest.mark.parametrize(("kind", "side"), [("circle", "right side"), ("blank bottom", "bottom")])
+def test_where_a_scan_has_no_data_is_an_edge(spoiled, kind, side):
+    result, agreement = spoiled(kind)
+    assert agreement > 0.93
+    assert (result.status, result.partial) == ("review", ["liver"])
+    assert f"cuts off the {side}" in " ".join(result.reasons)
+
+
+def test_the_liver_is_kept_on_both_sides_of_blank_slices(spoiled):
+    result, agreement = spoiled("blank slab")
+    assert agreement > 0.95
+    assert (result.status, result.partial) == ("review", ["liver"])
+    assert "Blank slices leave a gap" in " ".join(result.reasons)
+
+
+@pytest.mark.parametrize(
+    "kind", ["slices doubled", "slices halved", "pixels doubled", "pixels halved", "columns doubled", "rows halved"]
+)
+def test_a_wrong_spacing_is_named(spoiled, kind):
+    result, _ = spoiled(kind)
+    assert result.status == "review"
+    assert "voxel spacing of" in " ".join(result.reasons)
+
+
+def test_two_scans_in_one_file_are_named(spoiled):
+    result, _ = spoiled("stacked")
+    assert result.status == "review"
+    assert "stacked in one file" in " ".join(result.reasons)
+
+
 @pytest.mark.parametrize("spacing", [(1, 1, 1), (0.7, 0.7, 1)])
 def test_a_placeholder_spacing_is_named(portal, spacing):
     result = segment(image_of(voxels_of(portal), spacing))
     assert result.status == "review"
     assert "placeholder" in " ".join(result.reasons)
+
+
+def test_a_planning_scan_with_true_1_mm_pixels_is_ok(portal):
+    origin = np.subtract(portal.GetOrigin(), (76, 76, 0)).tolist()
+    ct = sitk.Resample(portal, (512, 512, 62), outputOrigin=origin, outputSpacing=(1, 1, 3), defaultPixelValue=-1000)
+    assert segment(ct).status == "ok"
 
 
 def test_a_scan_truly_resampled_to_1_mm_is_ok(portal):
@@ -80,6 +116,19 @@ def test_a_scan_truly_resampled_to_1_mm_is_ok(portal):
 def test_a_pelvis_has_no_liver(scans):
     result = segment(sitk.ReadImage(scans / "example-ct.nii.gz")[:, :, :55])
     assert (result.status, voxels_of(result.labels).any()) == ("absent", False)
+
+
+@pytest.mark.parametrize("name", ["head-dicom.zip", "limb02-dicom.zip"])
+def test_a_head_or_a_limb_has_no_organ(scans, name):
+    result = segment(scans / name, organs="all")
+    assert (result.status, voxels_of(result.labels).any()) == ("absent", False)
+
+
+def test_a_chest_with_only_the_dome_has_a_partial_liver(portal, portal_result):
+    ct, liver = slab(portal, portal_result.labels, low=0.82, high=None)
+    result = segment(ct)
+    assert (result.status, result.partial) == ("review", ["liver"])
+    assert dice(result.labels, liver) > 0.9
 
 
 @pytest.mark.parametrize("hu", [0, 60, 120])

@@ -9,6 +9,7 @@ from ..scan.volume import FULL, HALF, Volume
 
 LEAST_PATIENTS = 10
 GOOD_DICE = 0.95
+BEYOND_DOUBT = 0.965  # an outline that is expected to be better than the typical liver's is never thrown away
 # The share of good out-of-fold results that the threshold may send to review. Most of those are of degraded copies,
 # by classifiers that saw half the patients, so far fewer of users' good results are.
 _FALSE_ALARMS = 0.15

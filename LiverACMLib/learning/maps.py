@@ -41,5 +41,8 @@ class Maps:
 
 
 def whole_scan_maps(scan: Scan) -> Maps:
-    ct = scan.sample(scan.grid.with_spacing(3.0))
+    return maps_of_body(scan.sample(scan.grid.with_spacing(3.0)))
+
+
+def maps_of_body(ct: Volume) -> Maps:
     return Maps(body=ct, body_texture=at_spacing(roughness(ct), 6.0))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..learning.calibration import hesitation
+from ..learning.calibration import BEYOND_DOUBT, hesitation
 from ..learning.maps import TISSUE, Maps
 from ..scan.resample import resample
 from ..scan.volume import FULL, HALF, Volume, as_bytes, overlap
@@ -24,13 +24,16 @@ class Finding:
     opinions: np.ndarray  # bytes (atlases, regions)
     fused: Volume
     outline: Volume
+    rival: float = 0.0  # how much else was located as liver, as a share of this one
 
     @property
     def shape_fit(self) -> float:
         return max(alignment.fit for alignment in self.field.alignments)
 
-    def is_liver(self, volume_ml: float, confidence: float, threshold: float | None) -> bool:
-        """Not so for a speck, a small and doubtful blob, or a doubtful find in a phantom."""
+    def is_liver(self, volume_ml: float, confidence: float, threshold: float | None, in_abdomen: bool) -> bool:
+        """Not so for a speck, a small and doubtful blob, or a doubtful find in a phantom, a head or a limb."""
+        if not in_abdomen and threshold is not None and confidence < BEYOND_DOUBT:
+            return False
         if volume_ml < (LEAST_LIVER_ML if confidence >= 0.8 else 100):
             return False
         return threshold is None or confidence >= threshold or not _is_phantom(self.field.maps)

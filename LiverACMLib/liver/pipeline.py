@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from ..learning.autocontext import run
 from ..learning.maps import Maps, whole_scan_maps
 from ..learning.surface import finish_surface, start_outline, start_surface
 from ..scan.oriented import Scan
+from ..scan.volume import HALF
 from .evidence import Finding
 from .field import open_field
 from .locate import located_liver, start_locating
@@ -46,4 +49,6 @@ def find_liver(
     run(model.outline, outline)
     surface = start_surface(around, outline.probability, scan)
     run(model.surface, surface)
-    return Finding(finish_surface(surface.probability, scan.grid), field, regions, opinions, fused, outline.probability)
+    liver = finish_surface(surface.probability, scan.grid)
+    rival = float(np.sum(locating.probability.voxels >= HALF) / np.sum(located.voxels >= HALF) - 1)
+    return Finding(liver, field, regions, opinions, fused, outline.probability, rival)

@@ -1,12 +1,54 @@
-"""Judge whether the scan's edge cuts off part of an organ."""
+"""Judge whether the scan's edge, or padding inside it, cuts off part of an organ."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..scan.components import faces_on_edge
-from ..scan.volume import FULL, Grid, Volume
+from ..scan.coverage import CoveredScan
+from ..scan.filters import blur
+from ..scan.resample import at_spacing
+from ..scan.volume import FULL, HALF, Grid, Volume
 
 MISSING_SHARE = 0.01  # an organ with more than about this much outside the scan is partial
 _SIDES = ("bottom", "top"), ("front", "back"), ("right side", "left side")
+# A ball that has lost a hundredth shows a cut face of 0.3 times its volume to the power 2/3. Half of that leaves room
+# for an outline that stops short of the padding.
+_LEAST_FACE = 0.15
+
+
+@dataclass(frozen=True)
+class Extent:
+    """What the scan lacks of an organ: the sides that are cut off, and the width in mm of each gap through it."""
+
+    cut_sides: list[str]
+    gaps_mm: list[float]
+
+    @property
+    def partial(self) -> bool:
+        return bool(self.cut_sides or self.gaps_mm)
+
+
+def extent_of(organ: Volume, scan: CoveredScan) -> Extent:
+    sides = dict.fromkeys([*cut_sides(organ, scan.grid), *_padded_sides(organ, scan)])
+    return Extent(list(sides), scan.gaps_through(organ, HALF))
+
+
+def _padded_sides(organ: Volume, scan: CoveredScan) -> list[str]:
+    """No organ touches the air around a patient, so one that does was cut by the edge of the field of view."""
+    coarse = at_spacing(organ, 3.0)
+    inside = coarse.voxels >= HALF
+    if not inside.any():
+        return []
+    halo = blur(coarse.with_voxels(inside * np.uint8(FULL)), 2).voxels > FULL // 25  # reaches about two voxels
+    shell = coarse.grid.points(np.flatnonzero(halo & ~inside))
+    touching = shell[:, scan.are_outside(shell)]
+    face_voxels = touching.shape[1] / 2
+    if face_voxels < _LEAST_FACE * np.count_nonzero(inside) ** (2 / 3):
+        return []
+    outwards = touching.mean(axis=1) - shell.mean(axis=1)
+    axis = int(np.abs(outwards).argmax())
+    return [_SIDES[axis][int(outwards[axis] > 0)]]
 
 
 def cut_sides(organ: Volume, scan: Grid) -> list[str]:

@@ -5,11 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..labels import LIVER, NAMES
-from ..scan.volume import HALF, Grid, Volume
+from ..scan.volume import Grid
+from .extent import Extent
 from .places import Place
 
 NO_LIVER = "No liver was found in this scan."
-_USUAL_LIVER_MM = 168, 184, 208  # the median height, depth and width of the training livers
+NO_ABDOMEN = "The surroundings of this liver do not look like an abdomen: check that it is one."
+STACKED = "The slices do not make one body, as when two scans or phases are stacked in one file; segment each alone."
+# In powers of two: the difference in stretch between two axes, and the mean stretch, that real bodies stay within.
+_MOST_DISTORTION, _LEAST_SIZE, _MOST_SIZE = 0.34, -0.75, 0.3
+_PLACEHOLDER_ROOM = 0.5
+_SHORT_SCAN_MM = 80  # so little of the body shows its proportions only roughly
+_SPANS = "head to foot", "front to back", "side to side"
 _REVERSED = "upside down", "front to back", "mirrored left to right"
 
 
@@ -22,10 +29,13 @@ def about_outline(confidence: float, threshold: float | None, places: Sequence[P
     return [f"The outline is uncertain (expected Dice {confidence:.2f}){where}."]
 
 
-def about_extent(cut_sides: Sequence[str], label: int = LIVER) -> list[str]:
-    if not cut_sides:
-        return []
-    return [f"The scan cuts off the {' and the '.join(cut_sides)} of the {NAMES[label]}, so its volume is partial."]
+def about_extent(extent: Extent, label: int = LIVER) -> list[str]:
+    causes = []
+    if extent.cut_sides:
+        causes.append(f"The scan cuts off the {' and the '.join(extent.cut_sides)} of the {NAMES[label]}")
+    if extent.gaps_mm:
+        causes.append(f"Blank slices leave a gap of {sum(extent.gaps_mm):.0f} mm through the {NAMES[label]}")
+    return [f"{cause}, so its volume is partial." for cause in causes]
 
 
 def about_gaps(gaps: Sequence[tuple[float, np.ndarray]]) -> list[str]:
@@ -80,16 +90,21 @@ def about_shape(fit: float) -> list[str]:
     return ["The liver's shape is unusual, as after surgery or with a wrong voxel spacing: check the whole outline."]
 
 
-def about_spacing(scan: Grid, whole_liver: Volume | None) -> list[str]:
-    ones = scan.spacing == 1
-    # A scanner's field of view is hardly ever 512 mm, so that many pixels of exactly 1 mm were not measured.
-    suspect = ones[1:].all() and scan.shape[1:] == (512, 512)
-    if ones.any() and whole_liver and (bounds := whole_liver.bounds_above(HALF)):
-        stretch = np.log((bounds[1] - bounds[0]) / _USUAL_LIVER_MM)
-        suspect |= max(abs(stretch[0] - stretch[1:].mean()), stretch.mean()) > 0.3
-    if not suspect:
+def about_spacing(stretch: np.ndarray, scan: Grid) -> list[str]:
+    """`stretch` is how much too long the anatomy is along each axis, as powers of two."""
+    # Programs that lose the spacing write 1 mm for it, so a scanner's whole matrix at 1 mm all round gets less room.
+    room = _PLACEHOLDER_ROOM if (scan.spacing == 1).all() and scan.shape[1:] == (512, 512) else 1.0
+    room *= 2 if scan.shape[0] * scan.spacing[0] < _SHORT_SCAN_MM else 1
+    axis = int(np.abs(stretch - np.median(stretch)).argmax())
+    if np.ptp(stretch) > room * _MOST_DISTORTION:
+        found = f"too {'long' if stretch[axis] > np.median(stretch) else 'short'} from {_SPANS[axis]} for its build"
+    elif not _LEAST_SIZE < stretch.mean() < room * _MOST_SIZE:
+        found = "too large" if stretch.mean() > 0 else "as small as an infant's"
+    else:
         return []
-    return ["The voxel spacing of 1 mm looks like a placeholder; if it is, the volume is wrong. Check the header."]
+    spacing = " x ".join(f"{length:.3g}" for length in scan.spacing[::-1])
+    cause = "may be a placeholder" if (scan.spacing == 1).any() else "may be wrong"
+    return [f"The body is {found}: the voxel spacing of {spacing} mm {cause}, and the volumes with it."]
 
 
 def _listed(labels: Sequence[int]) -> str:

@@ -8,12 +8,13 @@ from .volume import Volume
 MAX_LENGTH_MM = 3000
 MAX_LITRES = 2500
 _LEAST_WIDTH_MM = 30
+_LEAST_LENGTH_MM = 80  # a spacing in centimetres, read as millimetres, makes the largest field of view 70
 
 
 def check_ct(ct: Volume, name: str = "The scan") -> None:
     extent = ct.grid.spacing * ct.grid.shape
     too_large = extent.max() > MAX_LENGTH_MM or extent.prod() > MAX_LITRES * 1e6
-    if too_large or not np.median(extent) >= _LEAST_WIDTH_MM:
+    if too_large or not (np.median(extent) >= _LEAST_WIDTH_MM and extent.max() >= _LEAST_LENGTH_MM):
         size = " x ".join(f"{length:.4g}" for length in extent[::-1])
         raise InputError(f"{name} measures {size} mm, which is not a patient's size; correct its voxel spacing.")
     values = ct.voxels[tuple(slice(None, None, max(1, length // 48)) for length in ct.grid.shape)].astype(np.float32)

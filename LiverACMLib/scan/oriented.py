@@ -1,6 +1,7 @@
 """A user's image seen with its axes in patient order, and the way back onto its own grid."""
 
 import itertools
+from types import SimpleNamespace
 from typing import Protocol
 
 import numpy as np
@@ -18,6 +19,12 @@ BYTES_PER_HU = FULL / (WINDOW_HU[1] - WINDOW_HU[0])
 
 def hu_to_byte(hu: float) -> float:
     return (hu - WINDOW_HU[0]) * BYTES_PER_HU
+
+
+def array_view(image: sitk.Image) -> np.ndarray:
+    """The voxels without a copy. The view keeps the image alive, which SimpleITK's own does only from version 2.6."""
+    view = sitk.GetArrayViewFromImage(image)
+    return np.asarray(SimpleNamespace(__array_interface__=view.__array_interface__, image=image))
 
 
 class Scan(Protocol):
@@ -58,8 +65,8 @@ class Layout:
         self.grid = Grid(tuple(self._size[::-1][axis] for axis in self._order), spacing[::-1][self._order], np.zeros(3))
 
     def view(self, image: sitk.Image) -> Volume:
-        """The image's voxels in patient order, without a copy: valid only while the image lives."""
-        return Volume(np.flip(sitk.GetArrayViewFromImage(image).transpose(self._order), self._flipped), self.grid)
+        """The image's voxels in patient order, without a copy."""
+        return Volume(np.flip(array_view(image).transpose(self._order), self._flipped), self.grid)
 
     def millilitres(self, mask: np.ndarray) -> float:
         return float(np.count_nonzero(mask) * self.grid.voxel_ml * abs(np.linalg.det(self.axes)))

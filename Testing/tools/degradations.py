@@ -67,6 +67,39 @@ def child(ct, liver):
     return with_header(ct, liver, spacing=[0.65 * length for length in ct.GetSpacing()])
 
 
+def stretched(ct, liver, factors):
+    return with_header(ct, liver, spacing=np.multiply(ct.GetSpacing(), factors).tolist())
+
+
+def blanked(ct, liver, where, value):
+    hu, mask = voxels_of(ct), voxels_of(liver)
+    hu[where], mask[where] = value, 0
+    return with_voxels(ct, hu), with_voxels(liver, mask)
+
+
+def circle(ct, liver, value=-2048):
+    """A reconstruction circle that leaves out a tenth of the liver."""
+    y, x = np.ogrid[: ct.GetHeight(), : ct.GetWidth()]
+    radii = np.hypot(y - ct.GetHeight() / 2, x - ct.GetWidth() / 2)
+    columns = sitk.GetArrayViewFromImage(liver).sum(axis=0)
+    edge = np.quantile(radii, 0.9, weights=columns, method="inverted_cdf")
+    return blanked(ct, liver, np.s_[:, radii > edge], value)
+
+
+def blank_slices(ct, liver, low, high, value=-1024):
+    """Between two heights, given as shares of the liver's own height; None is the scan's end."""
+    span = liver_box(liver)[2]
+    ends = (None if at is None else round(span.start + at * (span.stop - span.start)) for at in (low, high))
+    return blanked(ct, liver, slice(*ends), value)
+
+
+def stacked(ct, liver):
+    """The scan, and above it a darker one of the same patient."""
+    images = [sitk.GetImageFromArray(np.vstack([voxels_of(ct), voxels_of(ct) - 15]))]
+    images.append(sitk.GetImageFromArray(np.vstack([voxels_of(liver)] * 2)))
+    return with_header(*images, spacing=ct.GetSpacing())
+
+
 def hepatectomy(ct, liver):
     """The right 60 % of the liver is fluid beside the cut, and fat beyond."""
     hu, mask = voxels_of(ct), voxels_of(liver).astype(bool)
@@ -119,5 +152,15 @@ DEGRADATIONS = {
     "front to back": functools.partial(with_header, signs=(1, -1, 1)),
     "mirrored": functools.partial(with_header, signs=(-1, 1, 1)),
     "turned half round": functools.partial(with_header, signs=(-1, -1, 1)),
+    "circle": circle,
+    "blank slab": functools.partial(blank_slices, low=0.55, high=0.67),
+    "blank bottom": functools.partial(blank_slices, low=None, high=0.4),
+    "stacked": stacked,
+    "slices doubled": functools.partial(stretched, factors=(1, 1, 2)),
+    "slices halved": functools.partial(stretched, factors=(1, 1, 0.5)),
+    "pixels doubled": functools.partial(stretched, factors=(2, 2, 1)),
+    "pixels halved": functools.partial(stretched, factors=(0.5, 0.5, 1)),
+    "columns doubled": functools.partial(stretched, factors=(2, 1, 1)),
+    "rows halved": functools.partial(stretched, factors=(1, 0.5, 1)),
     "1 mm header": functools.partial(with_header, spacing=(1, 1, 1)),
 }
