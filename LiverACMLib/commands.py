@@ -137,11 +137,10 @@ def train(
     settings = replace(RECIPES[recipe], atlases=atlases or RECIPES[recipe].atlases)
     inputs = [path for case in folders for path in (case.ct, case.labels)]
     with staged([output], overwrite, inputs) as drafts, using_threads(threads):
-        report, liver, lines = _reporter(), None, []
+        report, lines = _reporter(), []
         others = training.train_others(folders, ORGAN_RECIPES[recipe], seed, report) if organs == "all" else None
-        folders = training.with_livers(folders) if others else folders
-        if folders or not others:
-            liver, cases = training.train(folders, settings, seed, report, carry_phases)
+        liver, cases = training.train(folders, settings, seed, report, carry_phases, optional=bool(others))
+        if liver:
             patients = len({case.patient for case in cases})
             lines.append(f"Trained a liver model on {len(cases)} scans of {patients} patients: {output}")
         save_model(Model(liver, others), drafts[output])

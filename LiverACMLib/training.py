@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from .labels import LIVER, NAMES
-from .learning.cases import Case, CaseFolder, load_case
+from .learning.cases import Case, CaseFolder, load_cases
 from .liver.model import LiverModel
 from .liver.phases import carried_cases
 from .liver.recipe import Recipe
@@ -13,18 +13,18 @@ from .organs.cases import load_trunk
 from .organs.model import OrganModel
 from .organs.recipe import OrganRecipe
 from .organs.training import train_organs
-from .scan.oriented import OrientedScan
 from .scan.parallel import each
-from .scan.reading import read_image
 
 
 def train(
-    folders: Sequence[CaseFolder], recipe: Recipe, seed: int, report: Callable[[str], None], carry_phases: bool = False
-) -> tuple[LiverModel, list[Case]]:
-    """The liver's model, and the cases that it learned from."""
+    folders: Sequence[CaseFolder], recipe: Recipe, seed: int, report: Callable[[str], None], carry_phases: bool = False,
+    optional: bool = False,
+) -> tuple[LiverModel | None, list[Case]]:  # fmt: skip
+    """The liver's model, and the cases that it learned from. An `optional` one is None if there are too few."""
     labelled = [folder for folder in folders if folder.annotates(LIVER)]
-    report(f"reading {len(labelled)} scans")
-    cases = each(lambda folder: load_case(folder, LIVER), labelled)
+    cases = list(load_cases(labelled, LIVER, report).values())
+    if optional and len({case.patient for case in cases}) < 2:
+        return None, cases
     phases = [folder for folder in folders if folder.phase and not folder.annotates(LIVER)]
     if carry_phases and phases:
         first = train_liver(cases, RECIPES["quick"], seed, lambda step: report(f"first model, {step}"))
@@ -39,16 +39,3 @@ def train_others(
     labelled = [folder for folder in folders if any(map(folder.annotates, NAMES))]
     report(f"reading {len(labelled)} scans")
     return train_organs(each(load_trunk, labelled), recipe, seed, report)
-
-
-def with_livers(folders: Sequence[CaseFolder]) -> list[CaseFolder]:
-    """Among cases of several organs, those that a liver model can learn from; none if that is under two patients.
-
-    A scan of the chest or the pelvis may have no liver in its labels.
-    """
-
-    def is_usable(folder: CaseFolder) -> bool:
-        return not folder.annotates(LIVER) or LIVER in OrientedScan(read_image(folder.labels)).volume.voxels
-
-    usable = [folder for folder in folders if is_usable(folder)]
-    return usable if len({folder.patient for folder in usable if folder.annotates(LIVER)}) > 1 else []

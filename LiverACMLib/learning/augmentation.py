@@ -1,7 +1,10 @@
 """Copies of a training case that pass for other patients, other phases and other scanners."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from ..scan.parallel import each
 from ..scan.resample import at_spacing
 from ..scan.volume import HALF, Grid, Volume
 from .appearance import Appearance, random_appearance, thickened
@@ -74,6 +77,15 @@ class AugmentedScan:
         elif kind == "lower":
             high[0] = min(high[0], max(cut, low[0] + 40))
         return whole.crop(whole.box_between(low, high))
+
+
+def augmented_copies(cases: Sequence[Case], count: int, random: np.random.Generator) -> list[AugmentedScan]:
+    """The cases themselves, then altered copies with the same number for each patient."""
+    owners = np.unique([case.patient for case in cases], return_inverse=True)[1]
+    by_patient = [np.flatnonzero(owners == owner) for owner in range(owners.max() + 1)]
+    altered = [random.choice(by_patient[turn % len(by_patient)]) for turn in range(count - len(cases))]
+    sources, randoms = [*range(len(cases)), *altered], random.spawn(count)
+    return each(lambda n: AugmentedScan(cases[sources[n]], randoms[n], altered=n >= len(cases)), range(count))
 
 
 def _with_long_lobe(random: np.random.Generator, warp: Warp, organ: Volume) -> Warp:

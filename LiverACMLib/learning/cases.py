@@ -1,6 +1,7 @@
 """Read a training folder: FOLDER/<case>/{ct.nii.gz, labels.nii.gz} and, if it is there, case.json."""
 
 import json
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,12 +13,16 @@ from ..labels import LIVER, NAMES
 from ..scan.checks import check_ct
 from ..scan.filters import blur
 from ..scan.oriented import Layout, OrientedScan, require_same_grid
+from ..scan.parallel import each
 from ..scan.reading import read_image
 from ..scan.resample import at_spacing, resample
+from ..scan.source import IMAGE_FILES
 from ..scan.volume import FULL, HALF, Volume
+from .label_checks import label_fault
 
 SPACING_MM = 1.5
 _MARGIN_MM = 15
+_LAYOUT = "a training folder holds <case>/ct.nii.gz and <case>/labels.nii.gz"
 
 
 @dataclass(frozen=True)
@@ -46,9 +51,12 @@ class CaseFolder:
         check_ct(scan.volume, str(self.ct))
         return scan
 
-    def read_labels(self, scan: OrientedScan) -> sitk.Image:
+    def read_labels(self, scan: OrientedScan, learned: Collection[int] = ()) -> sitk.Image:
+        """Those that are to be `learned` are checked against the anatomy."""
         labels = read_image(self.labels)
         require_same_grid(scan.layout, Layout(labels), f"The CT and the labels in {self.path}")
+        if learned and (fault := label_fault(scan, OrientedScan(labels), learned)):
+            raise InputError(f"In {self.labels}, {fault}.")
         return labels
 
 
@@ -65,9 +73,25 @@ class Case:
 
 
 def all_cases(folder: Path) -> list[CaseFolder]:
+    """Refuses a case that it would otherwise have to leave out for the names of its files."""
     if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder; give one that holds <case>/ct.nii.gz and <case>/labels.nii.gz.")
-    return [_describe(path) for path in sorted(folder.iterdir()) if path.is_dir() and not path.name.startswith(".")]
+        raise InputError(f"{folder} is not a folder; {_LAYOUT}.")
+    paths = [path for path in sorted(folder.iterdir()) if path.is_dir() and not path.name.startswith(".")]
+    cases = [case for case in map(_describe, paths) if _images_in(case.path) or (case.path / "case.json").exists()]
+    if not cases and (images := _images_in(folder)):
+        raise InputError(f"{folder} has {images[0].name} outside any case; {_LAYOUT}.")
+    for case in cases:
+        is_unlabelled = case.annotated == () or (case.annotated is None and case.phase)
+        for wanted in (case.ct,) if is_unlabelled else (case.ct, case.labels):
+            if not wanted.exists():
+                found = ", ".join(image.relative_to(case.path).as_posix() for image in _images_in(case.path)[:3])
+                raise InputError(f"{case.path} has no {wanted.name}, but {found or 'no image'}; {_LAYOUT}.")
+    return cases
+
+
+def _images_in(folder: Path) -> list[Path]:
+    images = (path for path in folder.rglob("*") if path.name.lower().endswith((*IMAGE_FILES, ".dcm")))
+    return sorted(path for path in images if not any(part[0] == "." for part in path.relative_to(folder).parts))
 
 
 def find_cases(folder: Path, label: int) -> list[CaseFolder]:
@@ -100,16 +124,29 @@ def _describe(path: Path) -> CaseFolder:
     )
 
 
-def load_case(folder: CaseFolder, label: int) -> Case:
+def load_cases(folders: Sequence[CaseFolder], label: int, report: Callable[[str], None]) -> dict[CaseFolder, Case]:
+    """Those that show the organ."""
+    report(f"reading {len(folders)} scans")
+    loaded = zip(folders, each(lambda folder: load_case(folder, label), folders), strict=True)
+    cases = {folder: case for folder, case in loaded if case}
+    if len(cases) < len(folders):
+        report(f"leaving out {len(folders) - len(cases)} in which the {NAMES[label]} is absent")
+    return cases
+
+
+def load_case(folder: CaseFolder, label: int) -> Case | None:
+    """None if the scan is labelled, but not with this organ: it may be of the chest or the pelvis."""
     scan = folder.read_scan()
-    whole = scan.sample(scan.grid.with_spacing(SPACING_MM))
-    organ = organ_share(folder.read_labels(scan), label, whole)
-    if organ is None:
+    whole, labels = scan.sample(scan.grid.with_spacing(SPACING_MM)), folder.read_labels(scan, [label])
+    if organ := organ_share(labels, label, whole):
+        slice_mm = float(scan.grid.spacing.max())
+        return Case(folder.patient, whole, organ, scan.axes, slice_mm, label in folder.model_labelled)
+    if folder.annotated is None and not sitk.GetArrayViewFromImage(labels).any():
         raise InputError(
-            f'{folder.labels} has no voxel of label {label}; relabel it, or leave {label} out of "annotated" in the '
-            "case.json beside it."
+            f'{folder.labels} has no voxel of any label; draw the {NAMES[label]}, or list {label} as "annotated" in '
+            "the case.json beside it if the scan has none."
         )
-    return Case(folder.patient, whole, organ, scan.axes, float(scan.grid.spacing.max()), label in folder.model_labelled)
+    return None
 
 
 def organ_share(labels: sitk.Image, label: int, whole: Volume) -> Volume | None:

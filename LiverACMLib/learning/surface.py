@@ -27,9 +27,12 @@ class Surroundings:
     readouts: np.ndarray
 
 
-def start_outline(around: Surroundings, fused: Volume, averaging: bool = False) -> BandLabelling:
-    """The 3 mm steps, which undo the blockiness of the regions."""
-    return BandLabelling(fused, Maps(around.maps, fused=fused), _near_surface, around.frame, around.readouts, averaging)
+def start_outline(
+    around: Surroundings, fused: Volume, averaging: bool = False, begun: Volume | None = None
+) -> BandLabelling:
+    """The 3 mm steps, which undo the blockiness of the regions. They start from `fused`, or go on from `begun`."""
+    maps = Maps(around.maps, fused=fused)
+    return BandLabelling(begun or fused, maps, _near_surface, around.frame, around.readouts, averaging)
 
 
 def start_surface(around: Surroundings, outline: Volume, scan: Scan) -> BandLabelling:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..errors import InputError
-from ..learning.augmentation import AugmentedScan
+from ..learning.augmentation import AugmentedScan, augmented_copies
 from ..learning.autocontext import Labelling, Step
 from ..learning.band import BandLabelling
 from ..learning.calibration import calibrate, dice_between
@@ -56,7 +56,7 @@ def train_liver(cases: Sequence[Case], recipe: Recipe, seed: int, report: Callab
         return train_sequence(plans, examples, recipe.samples, random, lambda step: report(f"{stage}: {step}"))
 
     report("augmenting")
-    copies = _augment(cases, recipe.copies_of(len(cases)), random)
+    copies = each(_start, augmented_copies(cases, recipe.copies_of(len(cases)), random))
     ballots = [example for copy in copies for example in _ballots(copy, random)]
     orientation = train_sequence(
         recipe.orientation(random), ballots, recipe.samples, random, lambda _: report("orientation")
@@ -96,18 +96,8 @@ def train_liver(cases: Sequence[Case], recipe: Recipe, seed: int, report: Callab
     return LiverModel(orientation, locate, spaces, outline, surface, recipe.switches, calibration)
 
 
-def _augment(cases: Sequence[Case], count: int, random: np.random.Generator) -> list[_Copy]:
-    """The cases themselves, then altered copies with the same number for each patient."""
-    owners = np.unique([case.patient for case in cases], return_inverse=True)[1]
-    by_patient = [np.flatnonzero(owners == owner) for owner in range(owners.max() + 1)]
-    altered = [random.choice(by_patient[turn % len(by_patient)]) for turn in range(count - len(cases))]
-    sources, randoms = [*range(len(cases)), *altered], random.spawn(count)
-
-    def draw(index: int) -> _Copy:
-        scan = AugmentedScan(cases[sources[index]], randoms[index], altered=index >= len(cases))
-        return _Copy(scan, scan.truth(scan.grid.with_spacing(3.0)), start_locating(whole_scan_maps(scan), scan))
-
-    return each(draw, range(count))
+def _start(scan: AugmentedScan) -> _Copy:
+    return _Copy(scan, scan.truth(scan.grid.with_spacing(3.0)), start_locating(whole_scan_maps(scan), scan))
 
 
 def _ballots(copy: _Copy, random: np.random.Generator) -> list[Example]:

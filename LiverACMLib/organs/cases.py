@@ -24,8 +24,9 @@ class TrunkCase:
 
 def load_trunk(folder: CaseFolder) -> TrunkCase:
     scan = folder.read_scan()
-    ct, labels = scan.sample(scan.grid.with_spacing(SPACING_MM)), folder.read_labels(scan)
-    shares = {label: organ_share(labels, label, ct) for label in NAMES if folder.annotates(label)}
+    annotated = [label for label in NAMES if folder.annotates(label)]
+    ct, labels = scan.sample(scan.grid.with_spacing(SPACING_MM)), folder.read_labels(scan, annotated)
+    shares = {label: organ_share(labels, label, ct) for label in annotated}
     organs = {label: share for label, share in shares.items() if share}
     # Unless case.json says so, an organ without a voxel is more likely undrawn than missing.
     known = frozenset(organs if folder.annotated is None else shares)

@@ -18,6 +18,7 @@ def test_patient_and_annotated_are_honoured_and_optional(tmp_path):
     (tmp_path / "b/case.json").write_text('{"patient": "P"}', encoding="utf-8-sig")
     (tmp_path / "c/case.json").write_text('{"patient": "Q", "annotated": [2]}')
     (tmp_path / "e/labels.nii.gz").unlink()
+    (tmp_path / "e/case.json").write_text('{"phase": "portal"}')
     (tmp_path / "notes.txt").touch()
     assert [(case.path.name, case.patient) for case in find_cases(tmp_path, 1)] == [("a", "P"), ("b", "P"), ("d", "d")]
 
@@ -29,6 +30,30 @@ def test_a_bad_description_is_refused_by_name(case, text):
     (case.path / "case.json").write_text(text)
     with pytest.raises(InputError, match=r"case\.json"):
         find_cases(case.path.parent, 1)
+
+
+@pytest.mark.parametrize(("name", "given"), [("labels.nii.gz", "label.nii.gz"), ("ct.nii.gz", "image.nrrd")])
+def test_a_misnamed_case_is_refused_by_name(case, name, given):
+    (case.path / name).rename(case.path / given)
+    with pytest.raises(InputError, match=rf"a has no {name}, but .*{given}"):
+        find_cases(case.path.parent, 1)
+
+
+@pytest.mark.parametrize(
+    "files", [["imagesTr/a_0000.nii.gz", "labelsTr/a.nii.gz"], ["volume-0.nii"], ["x/a/ct.nii.gz"]]
+)
+def test_another_layout_is_told_which_is_wanted(tmp_path, files):
+    for path in map(tmp_path.joinpath, files):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    with pytest.raises(InputError, match=r"holds <case>/ct\.nii\.gz and <case>/labels\.nii\.gz"):
+        find_cases(tmp_path, 1)
+
+
+def test_wrong_labels_are_refused_with_their_case(case):
+    sitk.WriteImage(sitk.ChangeLabel(torso(0)[1], {1: 2, 2: 1}), case.labels)
+    with pytest.raises(InputError, match=r"a.labels\.nii\.gz, label 1 is not the liver, as it lies on the left"):
+        load_case(case, 1)
 
 
 def test_labels_in_another_axis_order_load_the_same(case):

@@ -20,7 +20,7 @@ from LiverACMLib.scan.parallel import each, using_threads
 from LiverACMLib.scan.reading import read_image
 from LiverACMLib.scan.volume import FULL, HALF
 from Testing.tools.crossvalidate import parser_for_folders
-from Testing.tools.crossvalidate_organs import drawn_by_people, organ_folds, scored_labels, trained
+from Testing.tools.crossvalidate_organs import drawn_by_people, organ_folds, scored_labels, trained_organs
 
 
 def jaccards(case, model):
@@ -51,7 +51,7 @@ def main(arguments=None):
     for auto_context in True, False:
         name = f"{'with' if auto_context else 'without'} auto-context"
         recipe = replace(ORGAN_RECIPES["paper"], auto_context=auto_context)
-        model = trained(seen, recipe, options.out / f"paper organs {name}.npz")
+        model = trained_organs(seen, recipe, options.out / f"paper organs {name}.npz")
         with using_threads():
             rows = each(lambda case, model=model: jaccards(case, model), unseen)
         for crf in True, False:

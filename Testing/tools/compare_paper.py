@@ -15,16 +15,14 @@ from LiverACMLib.liver.model import Switches
 from LiverACMLib.liver.recipes import RECIPES
 from LiverACMLib.model import Model, load_model
 from LiverACMLib.results.measures import evaluate
-from Testing.tools.crossvalidate import fold_of_patients, parser_for_folders, read_case, scored_cases, train_fold
+from Testing.tools.crossvalidate import fold_of_patients, liver_of_fold, parser_for_folders, read_case, scored_cases
 
 MEASURES = "dice", "voe", "rvd", "assd", "rmsd", "msd", "seconds"
 
 
 def paper_model(cases, mean_shift, out):
-    path = out / f"paper {mean_shift}.npz"
-    if not path.exists():
-        train_fold(cases, 0, replace(RECIPES["paper"], switches=Switches(mean_shift)), 0, path)
-    return load_model(path).liver
+    recipe = replace(RECIPES["paper"], switches=Switches(mean_shift))
+    return liver_of_fold(cases, 0, recipe, 0, out / f"paper {mean_shift}.npz").liver
 
 
 def variants(cases, out):

@@ -6,6 +6,7 @@ Writes OUT/fold<n>.npz, OUT/scans.csv and OUT/worst.png. Run again, it carries o
 import argparse
 import csv
 import functools
+import hashlib
 import json
 import sys
 import time
@@ -16,11 +17,12 @@ import numpy as np
 import SimpleITK as sitk
 from PIL import Image
 
+import LiverACMLib
 from LiverACMLib import segment
 from LiverACMLib.labels import LIVER
 from LiverACMLib.learning.cases import all_cases
 from LiverACMLib.liver.recipes import RECIPES
-from LiverACMLib.model import Model, load_model, save_model
+from LiverACMLib.model import Model, load_anatomy, load_model, save_model
 from LiverACMLib.results.files import staged
 from LiverACMLib.results.measures import evaluate
 from LiverACMLib.results.picture import GREEN, ORANGE, three_planes
@@ -66,15 +68,40 @@ def remembered(path, make):
     return json.loads(path.read_text())
 
 
-def train_fold(cases, fold, recipe, seed, path, carry_phases=False):
-    folds, started = fold_of_patients(cases), time.monotonic()
+def require_same_run(parser, path, settings):
+    """Refuse to go on from folds that other settings, scans or code made."""
+    source = sorted(
+        path for folder in (*LiverACMLib.__path__, Path(__file__).parent) for path in Path(folder).rglob("*.py")
+    )
+    settings = [*settings, hashlib.sha256(b"".join(file.read_bytes() for file in source)).hexdigest()]
+    if remembered(path, lambda: settings) != settings:
+        parser.error(f"{path.parent} holds a run with other settings, scans or code; give a new folder")
+
+
+def trained(path, train_model):
+    """The model in `path`, made first by `train_model(report)` if it is not there."""
+    started = time.monotonic()
 
     def report(step):
-        print(f"fold {fold}  {time.monotonic() - started:4.0f} s  {step}", file=sys.stderr, flush=True)
+        print(f"{path.stem}  {time.monotonic() - started:4.0f} s  {step}", file=sys.stderr, flush=True)
 
-    with staged([path], overwrite=False) as drafts, using_threads():
-        seen = [case for case in cases if folds.get(case.patient) != fold]
-        save_model(Model(train(seen, recipe, seed, report, carry_phases)[0]), drafts[path])
+    if not path.exists():
+        with staged([path], overwrite=False) as drafts, using_threads():
+            save_model(train_model(report), drafts[path])
+    return load_model(path)
+
+
+def liver_of_fold(cases, fold, recipe, seed, path, carry_phases=False):
+    folds = fold_of_patients(cases)
+    seen = [case for case in cases if folds.get(case.patient) != fold]
+    return trained(path, lambda report: Model(train(seen, recipe, seed, report, carry_phases)[0]))
+
+
+def fold_model(out, fold):
+    """All the parts in a cross-validation's folder that never saw this fold's patients."""
+    organs = out / f"organs{fold}.npz"
+    liver, anatomy = load_model(out / f"fold{fold}.npz").liver, load_anatomy(out / f"anatomy{fold}.npz")
+    return Model(liver, load_model(organs).organs if organs.exists() else None, anatomy)
 
 
 def score(case, fold, model):
@@ -143,15 +170,11 @@ def main(arguments=None):
     if len({case.patient for case in scored_cases(cases)}) < FOLDS:
         parser.error(f"too few patients whose cases' names start with {' or '.join(SCORED)}")
     settings = [repr(recipe), options.seed, options.carry_phases, [case.path.name for case in cases]]
-    if remembered(out / "settings.json", lambda: settings) != settings:
-        parser.error(f"{out} holds a run with other settings or scans; give a new folder")
+    require_same_run(parser, out / "settings.json", settings)
 
     rows = []
     for fold in options.folds:
-        path = out / f"fold{fold}.npz"
-        if not path.exists():
-            train_fold(cases, fold, recipe, options.seed, path, options.carry_phases)
-        model = load_model(path)
+        model = liver_of_fold(cases, fold, recipe, options.seed, out / f"fold{fold}.npz", options.carry_phases)
         rows += [
             remembered(out / "scores" / f"{case.path.name}.json", functools.partial(score, case, fold, model))
             for case in scored_cases(cases)

@@ -5,11 +5,7 @@ OUT/organs.csv. Run again, it carries on where it stopped.
 """
 
 import functools
-import shlex
-import subprocess
-import sys
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,12 +18,21 @@ from LiverACMLib.learning.cases import all_cases
 from LiverACMLib.model import Model, load_model, save_model
 from LiverACMLib.organs.recipe import ORGAN_RECIPES
 from LiverACMLib.organs.training import score_of
-from LiverACMLib.results.files import staged
-from LiverACMLib.scan.parallel import using_threads
+from LiverACMLib.scan.oriented import array_view
 from LiverACMLib.scan.reading import read_image
 from LiverACMLib.scan.volume import overlap
 from LiverACMLib.training import train_others
-from Testing.tools.crossvalidate import FOLDS, fold_of_patients, parser_for_folders, remembered, scored_cases, write_csv
+from Testing.tools.benchmark import run_peer
+from Testing.tools.crossvalidate import (
+    FOLDS,
+    fold_of_patients,
+    parser_for_folders,
+    remembered,
+    require_same_run,
+    scored_cases,
+    trained,
+    write_csv,
+)
 
 
 def drawn_by_people(case):
@@ -45,22 +50,12 @@ def scored_labels(case):
     return [LIVER] * len(scored_cases([case])) + drawn_by_people(case)
 
 
-def trained(cases, recipe, path):
-    """The model in `path`, trained first if it is not there."""
-    started = time.monotonic()
-
-    def report(step):
-        print(f"{path.stem}  {time.monotonic() - started:4.0f} s  {step}", file=sys.stderr, flush=True)
-
-    if not path.exists():
-        with staged([path], overwrite=False) as drafts, using_threads():
-            save_model(Model(organs=train_others(cases, recipe, 0, report)), drafts[path])
-    return load_model(path).organs
+def trained_organs(cases, recipe, path):
+    return trained(path, lambda report: Model(organs=train_others(cases, recipe, 0, report))).organs
 
 
 def dice_of(found, reference, labels):
-    found, reference = sitk.GetArrayViewFromImage(found), sitk.GetArrayViewFromImage(reference)
-    return overlap(np.isin(found, labels), np.isin(reference, labels))
+    return overlap(np.isin(array_view(found), labels), np.isin(array_view(reference), labels))
 
 
 def score(case, model):
@@ -80,9 +75,8 @@ def score(case, model):
 def score_peer(case, command, meanings):
     """`meanings` has, for each of the peer's labels from 1 up, ours that it stands for."""
     with tempfile.TemporaryDirectory() as folder:
-        output = Path(folder, "labels.nii.gz")
-        words = [word.format(input=case.ct, output=output) for word in shlex.split(command)]
-        subprocess.run(words, check=True, stdout=subprocess.DEVNULL)
+        run_peer(command, case.ct, Path(folder))
+        output = Path(folder, "peer.nii.gz")
         found, reference = (sitk.GetArrayFromImage(read_image(path)) for path in (output, case.labels))
     return [
         {"label": label, "dice": overlap(found == theirs, np.isin(reference, ours))}
@@ -112,19 +106,20 @@ def main(arguments=None):
         print_table([row for case in shown for row in score_peer(case, options.peer, meanings)])
         return
     settings = [repr(recipe), [case.path.name for case in cases]]
-    if remembered(out / "organ settings.json", lambda: settings) != settings:
-        parser.error(f"{out} holds a run with other settings or scans; give a new folder")
+    require_same_run(parser, out / "organ settings.json", settings)
 
     folds, rows = organ_folds(cases), []
     for fold in options.folds:
-        organs = trained([case for case in cases if folds.get(case.patient) != fold], recipe, out / f"organs{fold}.npz")
-        model = Model(load_model(out / f"fold{fold}.npz").liver, organs)
+        seen = [case for case in cases if folds.get(case.patient) != fold]
+        model = Model(
+            load_model(out / f"fold{fold}.npz").liver, trained_organs(seen, recipe, out / f"organs{fold}.npz")
+        )
         for case in (case for case in cases if folds.get(case.patient) == fold and scored_labels(case)):
             rows += remembered(out / "organ scores" / f"{case.path.name}.json", functools.partial(score, case, model))
     write_csv(rows, out / "organs.csv")
     print_table(rows)
     if options.final:
-        final = trained(cases, recipe, out / "organs.npz")
+        final = trained_organs(cases, recipe, out / "organs.npz")
         scores = (
             score_of(own.label, [row["dice"] for row in rows if row["label"] == own.label]) for own in final.scores
         )

@@ -5,17 +5,28 @@ to OUT/stress.csv.
 """
 
 import functools
+from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 
 from LiverACMLib import segment
 from LiverACMLib.learning.cases import all_cases
-from LiverACMLib.model import load_model
+from LiverACMLib.model import Model
 from LiverACMLib.scan.parallel import each, using_threads
 from Testing.phantoms import dice
-from Testing.tools.crossvalidate import FOLDS, fold_of_patients, parser_for_folders, read_case, scored_cases, write_csv
+from Testing.tools.crossvalidate import (
+    FOLDS,
+    fold_model,
+    fold_of_patients,
+    parser_for_folders,
+    read_case,
+    scored_cases,
+    write_csv,
+)
 from Testing.tools.degradations import DEGRADATIONS
+from Testing.tools.train_anatomy import all_folds, is_negative, series_in
 
 FLIPS = "upside down", "front to back", "mirrored", "turned half round"
 
@@ -60,6 +71,9 @@ def print_table(rows, kinds):
     for kinds_of, name in (FLIPS, "flipped"), (set(kinds) - set(FLIPS), "other"):
         called = ["anatomy appears" in row["reasons"] for row in rows if row["kind"] in kinds_of]
         print(f"{name} scans called flipped: {sum(called)} of {len(called)}")
+    for words in "voxel spacing of", "stacked", "look like an abdomen":
+        named = Counter(row["kind"] for row in rows if words in row["reasons"])
+        print(f"reasons with {words!r}:", dict(named))
     good = [row for row in rows if row["kind"] == "clean" and row["dice"] > 0.95 and not row["partial"]]
     print(f"clean whole livers above 0.95 sent to review: {sum(row['status'] != 'ok' for row in good)} of {len(good)}")
     for name, low, high in ("under 0.5 %", -1, 0.005), ("0.5 to 2 %", 0.005, 0.02), ("over 2 %", 0.02, 0.999):
@@ -75,13 +89,26 @@ def print_phases(cases, folds, models):
             print(f"{case.path.name:22}", segment(case.ct, model=models[folds[case.patient]]).headline())
 
 
+def print_series(cases, folder, models):
+    """The liver's and the organs' models never saw a series; the anatomy is that of the fold that left it out."""
+    series = series_in(folder)
+    folds, found = all_folds(cases, series), []
+    for name, (patient, read) in series.items():
+        result = segment(read(), organs="all", model=Model(anatomy=models[folds[patient]].anatomy))
+        organs = [organ for organ, ml in result.volumes_ml.items() if ml]
+        print(f"{name:22}", result.headline().splitlines()[0], "|", ", ".join(organs))
+        found += [bool(organs)] * is_negative(name)
+    print(f"heads and limbs with any organ: {sum(found)} of {len(found)}")
+
+
 def main(arguments=None):
     parser = parser_for_folders(__doc__)
+    parser.add_argument("--series", type=Path, help="also score these, as `train_anatomy` takes them")
     parser.add_argument("--only", nargs="+", choices=DEGRADATIONS, default=list(DEGRADATIONS), metavar="KIND")
     options = parser.parse_args(arguments)
     cases = all_cases(options.scans)
     folds = fold_of_patients(cases)
-    models = [load_model(options.out / f"fold{fold}.npz") for fold in range(FOLDS)]
+    models = [fold_model(options.out, fold) for fold in range(FOLDS)]
     stress = functools.partial(stress_case, kinds=options.only)
     with using_threads():
         by_case = each(lambda case: stress(case, models[folds[case.patient]]), scored_cases(cases))
@@ -89,6 +116,8 @@ def main(arguments=None):
     write_csv(rows, options.out / "stress.csv")
     print_table(rows, options.only)
     print_phases(cases, folds, models)
+    if options.series:
+        print_series(cases, options.series, models)
 
 
 if __name__ == "__main__":

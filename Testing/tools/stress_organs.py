@@ -13,11 +13,10 @@ from scipy import ndimage
 from LiverACMLib import segment
 from LiverACMLib.labels import KIDNEYS, NAMES, SPLEEN
 from LiverACMLib.learning.cases import all_cases
-from LiverACMLib.model import Model, load_model
 from LiverACMLib.scan.parallel import each, using_threads
 from LiverACMLib.scan.reading import read_image
 from Testing.phantoms import voxels_of, with_voxels
-from Testing.tools.crossvalidate import FOLDS, parser_for_folders
+from Testing.tools.crossvalidate import FOLDS, fold_model, parser_for_folders
 from Testing.tools.crossvalidate_organs import drawn_by_people, organ_folds
 
 
@@ -58,10 +57,7 @@ def main(arguments=None):
     options = parser.parse_args(arguments)
     cases = all_cases(options.scans)
     folds, outcomes = organ_folds(cases), defaultdict(list)
-    models = [
-        Model(load_model(options.out / f"fold{fold}.npz").liver, load_model(options.out / f"organs{fold}.npz").organs)
-        for fold in range(FOLDS)
-    ]
+    models = [fold_model(options.out, fold) for fold in range(FOLDS)]
     drawn = [case for case in cases if {SPLEEN, *KIDNEYS} <= set(drawn_by_people(case))]
     with using_threads():
         for own in each(lambda case: list(checks(case, models[folds[case.patient]])), drawn):

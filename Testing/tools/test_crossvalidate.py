@@ -24,3 +24,7 @@ def test_a_fold_is_scored_on_unseen_patients_and_resumes(tmp_path, monkeypatch):
     assert (tmp_path / "out/worst.png").stat().st_size > 10_000
     with pytest.raises(SystemExit):
         crossvalidate.main([*command, "--seed", "1"])
+    (tmp_path / "changed.py").write_text("changed = True")
+    monkeypatch.setattr(crossvalidate.LiverACMLib, "__path__", [*crossvalidate.LiverACMLib.__path__, str(tmp_path)])
+    with pytest.raises(SystemExit):
+        crossvalidate.main(command)
