@@ -8,9 +8,9 @@ import pytest
 
 from LiverACMLib import segment
 from LiverACMLib.cli import main
-from LiverACMLib.model import Model, bundled
+from LiverACMLib.model import Model, bundled, load_model
 from Testing.conftest import STORED
-from Testing.phantoms import torso
+from Testing.phantoms import torso, trunk
 
 
 def test_a_model_of_the_papers_recipe_gives_what_it_gave():
@@ -21,6 +21,25 @@ def test_a_model_of_the_papers_recipe_gives_what_it_gave():
 def test_a_model_of_the_default_recipe_gives_what_it_gave(portal_result):
     assert portal_result.model.endswith("f436be256285"), "keep the old bundled model in stored/, and test that"
     assert (portal_result.volumes_ml["liver"], portal_result.confidence) == pytest.approx((2164.8, 0.969), rel=0.002)
+
+
+def test_the_released_organ_model_gives_what_it_gave(portal):
+    result = segment(portal, organs="all")
+    assert result.model.endswith("828135b458ee"), "keep the old bundled model in stored/, and test that"
+    assert list(result.volumes_ml.values()) == pytest.approx(
+        [2164.8, 226.1, 85, 135.9, 66.5, 437.4, 146.3, 0], rel=0.002
+    )
+    assert list(result.organ_confidence.values()) == pytest.approx(
+        [0.951, 0.923, 0.929, 0.565, 0.939, 0.931], abs=0.002
+    )
+
+
+def test_an_organ_model_of_the_papers_recipe_gives_what_it_gave():
+    model = Model(load_model(STORED / "model-1.npz").liver, load_model(STORED / "model-1-organs.npz").organs)
+    volumes_ml = segment(trunk(99)[0], organs="all", model=model).volumes_ml
+    assert volumes_ml == pytest.approx(
+        {"liver": 600.5, "spleen": 84.0, "right kidney": 9.3, "left kidney": 2.6}, rel=0.002
+    )
 
 
 @pytest.mark.parametrize(("archive", "organs"), [("batch-1.zip", "liver"), ("batch-1-organs.zip", "all")])
