@@ -20,104 +20,68 @@ slicerMacroBuildScriptedModule(
   SCRIPTS
     LiverACMLib/__init__.py
     LiverACMLib/__main__.py
-    LiverACMLib/adaptation.py
-    LiverACMLib/all_organs.py
-    LiverACMLib/anatomy.py
-    LiverACMLib/cli.py
+    LiverACMLib/assembly.py
+    LiverACMLib/captions.py
+    LiverACMLib/cli/__init__.py
+    LiverACMLib/cli/arguments.py
+    LiverACMLib/cli/commands.py
     LiverACMLib/cohort/__init__.py
     LiverACMLib/cohort/additions.py
-    LiverACMLib/cohort/batch.py
+    LiverACMLib/cohort/columns.py
     LiverACMLib/cohort/masks.py
     LiverACMLib/cohort/origin.py
     LiverACMLib/cohort/records.py
     LiverACMLib/cohort/runners.py
+    LiverACMLib/cohort/running.py
     LiverACMLib/cohort/tables.py
     LiverACMLib/cohort/tasks.py
     LiverACMLib/cohort/work.py
-    LiverACMLib/commands.py
+    LiverACMLib/drawn.py
     LiverACMLib/errors.py
     LiverACMLib/example.py
-    LiverACMLib/labels.py
+    LiverACMLib/export/__init__.py
+    LiverACMLib/export/dicom_common.py
+    LiverACMLib/export/dicom_seg.py
+    LiverACMLib/export/drafts.py
+    LiverACMLib/export/files.py
+    LiverACMLib/export/formats.py
+    LiverACMLib/export/label_maps.py
+    LiverACMLib/export/mesh.py
+    LiverACMLib/export/outlines.py
+    LiverACMLib/export/pages.py
+    LiverACMLib/export/picture.py
+    LiverACMLib/export/report.py
+    LiverACMLib/export/rtstruct.py
+    LiverACMLib/export/shading.py
+    LiverACMLib/findings.py
     LiverACMLib/learning/__init__.py
-    LiverACMLib/learning/appearance.py
-    LiverACMLib/learning/augmentation.py
     LiverACMLib/learning/autocontext.py
     LiverACMLib/learning/band.py
-    LiverACMLib/learning/boosting.py
-    LiverACMLib/learning/box.py
     LiverACMLib/learning/calibration.py
-    LiverACMLib/learning/cases.py
-    LiverACMLib/learning/fitting.py
-    LiverACMLib/learning/label_checks.py
     LiverACMLib/learning/maps.py
+    LiverACMLib/learning/migration.py
     LiverACMLib/learning/modelfile.py
-    LiverACMLib/learning/pathology.py
     LiverACMLib/learning/perceptron.py
-    LiverACMLib/learning/probe_sets.py
     LiverACMLib/learning/probes.py
-    LiverACMLib/learning/surface.py
-    LiverACMLib/learning/surface_training.py
-    LiverACMLib/learning/trainer.py
     LiverACMLib/learning/trees.py
-    LiverACMLib/learning/warps.py
-    LiverACMLib/liver/__init__.py
-    LiverACMLib/liver/adapting.py
-    LiverACMLib/liver/align.py
-    LiverACMLib/liver/atlases.py
-    LiverACMLib/liver/evidence.py
-    LiverACMLib/liver/field.py
-    LiverACMLib/liver/fusion.py
-    LiverACMLib/liver/locate.py
-    LiverACMLib/liver/meanshift.py
-    LiverACMLib/liver/model.py
-    LiverACMLib/liver/orientation.py
-    LiverACMLib/liver/paper.py
-    LiverACMLib/liver/phases.py
-    LiverACMLib/liver/pipeline.py
-    LiverACMLib/liver/recipe.py
-    LiverACMLib/liver/recipes.py
-    LiverACMLib/liver/sequences.py
-    LiverACMLib/liver/training.py
     LiverACMLib/model.py
-    LiverACMLib/organs/__init__.py
-    LiverACMLib/organs/augmentation.py
-    LiverACMLib/organs/cases.py
-    LiverACMLib/organs/cooccurrence.py
-    LiverACMLib/organs/crf.py
-    LiverACMLib/organs/descriptors.py
-    LiverACMLib/organs/fusion.py
-    LiverACMLib/organs/gradients.py
-    LiverACMLib/organs/hierarchy.py
-    LiverACMLib/organs/model.py
-    LiverACMLib/organs/monogenic.py
-    LiverACMLib/organs/pipeline.py
-    LiverACMLib/organs/prepare.py
-    LiverACMLib/organs/recipe.py
-    LiverACMLib/organs/refine.py
-    LiverACMLib/organs/supervoxels.py
-    LiverACMLib/organs/teaching.py
-    LiverACMLib/organs/training.py
-    LiverACMLib/results/__init__.py
-    LiverACMLib/results/dicom_common.py
-    LiverACMLib/results/dicom_seg.py
-    LiverACMLib/results/drafts.py
-    LiverACMLib/results/exports.py
-    LiverACMLib/results/extent.py
-    LiverACMLib/results/files.py
-    LiverACMLib/results/label_maps.py
-    LiverACMLib/results/measures.py
-    LiverACMLib/results/mesh.py
-    LiverACMLib/results/outlines.py
-    LiverACMLib/results/pages.py
-    LiverACMLib/results/picture.py
-    LiverACMLib/results/places.py
-    LiverACMLib/results/report.py
-    LiverACMLib/results/result.py
-    LiverACMLib/results/rtstruct.py
-    LiverACMLib/results/segments.py
-    LiverACMLib/results/shading.py
-    LiverACMLib/results/verdict.py
+    LiverACMLib/painting.py
+    LiverACMLib/request.py
+    LiverACMLib/result.py
+    LiverACMLib/review/__init__.py
+    LiverACMLib/review/checks.py
+    LiverACMLib/review/evaluation.py
+    LiverACMLib/review/extent.py
+    LiverACMLib/review/label_checks.py
+    LiverACMLib/review/label_files.py
+    LiverACMLib/review/measures.py
+    LiverACMLib/review/places.py
+    LiverACMLib/review/placing.py
+    LiverACMLib/review/stamps.py
+    LiverACMLib/review/status.py
+    LiverACMLib/review/verdict.py
     LiverACMLib/scan/__init__.py
+    LiverACMLib/scan/attenuation.py
     LiverACMLib/scan/checks.py
     LiverACMLib/scan/components.py
     LiverACMLib/scan/coverage.py
@@ -128,13 +92,17 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/scan/dicom/frames.py
     LiverACMLib/scan/dicom/stacks.py
     LiverACMLib/scan/dicom/survey.py
+    LiverACMLib/scan/dicom/visit.py
     LiverACMLib/scan/dicom/volume.py
     LiverACMLib/scan/filters.py
     LiverACMLib/scan/interpolate.py
+    LiverACMLib/scan/layout.py
     LiverACMLib/scan/memory.py
     LiverACMLib/scan/names.py
     LiverACMLib/scan/nifti.py
     LiverACMLib/scan/oriented.py
+    LiverACMLib/scan/other_images.py
+    LiverACMLib/scan/overlap.py
     LiverACMLib/scan/parallel.py
     LiverACMLib/scan/reading.py
     LiverACMLib/scan/registration.py
@@ -144,8 +112,65 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/scan/sources_digest.py
     LiverACMLib/scan/volume.py
     LiverACMLib/segmentation.py
-    LiverACMLib/training.py
-    LiverACMLib/training_set.py
+    LiverACMLib/stages/__init__.py
+    LiverACMLib/stages/anatomy.py
+    LiverACMLib/stages/box.py
+    LiverACMLib/stages/liver/__init__.py
+    LiverACMLib/stages/liver/align.py
+    LiverACMLib/stages/liver/evidence.py
+    LiverACMLib/stages/liver/field.py
+    LiverACMLib/stages/liver/fusion.py
+    LiverACMLib/stages/liver/liver_model.py
+    LiverACMLib/stages/liver/locate.py
+    LiverACMLib/stages/liver/meanshift.py
+    LiverACMLib/stages/liver/pipeline.py
+    LiverACMLib/stages/liver/sequences.py
+    LiverACMLib/stages/organs/__init__.py
+    LiverACMLib/stages/organs/cooccurrence.py
+    LiverACMLib/stages/organs/crf.py
+    LiverACMLib/stages/organs/descriptors.py
+    LiverACMLib/stages/organs/fusion.py
+    LiverACMLib/stages/organs/gradients.py
+    LiverACMLib/stages/organs/hierarchy.py
+    LiverACMLib/stages/organs/monogenic.py
+    LiverACMLib/stages/organs/organ_model.py
+    LiverACMLib/stages/organs/pipeline.py
+    LiverACMLib/stages/organs/prepare.py
+    LiverACMLib/stages/organs/refine.py
+    LiverACMLib/stages/organs/supervoxels.py
+    LiverACMLib/stages/orientation.py
+    LiverACMLib/stages/signs.py
+    LiverACMLib/stages/surface.py
+    LiverACMLib/structures.py
+    LiverACMLib/training/__init__.py
+    LiverACMLib/training/adaboost.py
+    LiverACMLib/training/adamw.py
+    LiverACMLib/training/adaptation.py
+    LiverACMLib/training/adapter.py
+    LiverACMLib/training/atlases.py
+    LiverACMLib/training/augmentation/__init__.py
+    LiverACMLib/training/augmentation/appearance.py
+    LiverACMLib/training/augmentation/augmented_scan.py
+    LiverACMLib/training/augmentation/liver_changes.py
+    LiverACMLib/training/augmentation/organ_changes.py
+    LiverACMLib/training/augmentation/pathology.py
+    LiverACMLib/training/augmentation/warps.py
+    LiverACMLib/training/calibrating.py
+    LiverACMLib/training/cases.py
+    LiverACMLib/training/from_folder.py
+    LiverACMLib/training/gradient_boosting.py
+    LiverACMLib/training/liver_paper.py
+    LiverACMLib/training/liver_recipe.py
+    LiverACMLib/training/liver_trainer.py
+    LiverACMLib/training/organ_recipe.py
+    LiverACMLib/training/organ_trainer.py
+    LiverACMLib/training/phases.py
+    LiverACMLib/training/probe_sets.py
+    LiverACMLib/training/recipes.py
+    LiverACMLib/training/sequence_trainer.py
+    LiverACMLib/training/surface_trainer.py
+    LiverACMLib/training/teaching.py
+    LiverACMLib/training/training_set.py
   RESOURCES
     LICENSE
     LiverACMLib/models/LICENSE.txt

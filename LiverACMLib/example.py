@@ -10,7 +10,7 @@ from pathlib import Path
 import platformdirs
 
 from .errors import InputError
-from .results.files import staged
+from .export.files import staged
 
 _PACKAGE = "diffdrr==0.6.1"
 _WHEEL_SHA256 = "77feb7211564302f2ab8971513d5886355041c8e1b5aee098c59c6bdd758c9e7"

@@ -1,4 +1,4 @@
-"""Model files, which hold a model of the liver, of the other organs, or both; and the ones that are bundled."""
+"""A model is a set of named parts. A file holds any of them, and the bundled ones stand in for the rest."""
 
 import functools
 import os
@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .errors import InputError
-from .learning.autocontext import Step, step_from_tree
+from .learning.migration import from_format_1
 from .learning.modelfile import Tree, read_model, write_model
-from .liver.model import LiverModel, liver_from_tree, liver_to_tree
+from .stages.anatomy import AnatomyModel, anatomy_from_tree, anatomy_to_tree
+from .stages.liver.liver_model import LiverModel, liver_from_tree, liver_to_tree
 
-if TYPE_CHECKING:
-    from .organs.model import OrganModel  # elsewhere imported when needed, so that the liver alone never waits for it
+if TYPE_CHECKING:  # elsewhere imported when needed, so that the liver alone never waits for it
+    from .stages.organs.organ_model import OrganModel
 
 BUNDLED = Path(__file__).with_name("models")
 
@@ -21,35 +21,14 @@ BUNDLED = Path(__file__).with_name("models")
 class Model:
     liver: LiverModel | None = None
     organs: "OrganModel | None" = None
-    anatomy: Step | None = None  # for measuring on unseen patients; a user's model file has none
+    anatomy: AnatomyModel | None = None
 
 
 ModelChoice = Model | str | os.PathLike[str] | None
 
 
-def choose_model(model: ModelChoice, organs: str = "liver") -> "tuple[LiverModel, OrganModel | None]":
-    """The parts that `organs` needs. A bundled one stands in for any that `model` lacks."""
-    if organs not in ("liver", "all"):
-        raise InputError(f'organs={organs!r} is not available; use "liver" or "all".')
-    own = model if isinstance(model, Model) else Model() if model is None else load_model(Path(model))
-    if organs == "liver" and own.organs and not own.liver:
-        raise InputError("This model knows only the other organs; use it with all organs, or choose a liver model.")
-    liver = own.liver or bundled("liver").liver
-    assert liver
-    return liver, (own.organs or bundled("organs").organs) if organs == "all" else None
-
-
-def choose_anatomy(model: ModelChoice) -> Step:
-    return (isinstance(model, Model) and model.anatomy) or load_anatomy(BUNDLED / "anatomy.npz")
-
-
-@functools.cache
-def load_anatomy(path: Path) -> Step:
-    return read_model(path, step_from_tree)[0]
-
-
-def name_of(*parts: "LiverModel | OrganModel | None") -> str:
-    return " and ".join(part.name for part in parts if part)
+def chosen_model(model: ModelChoice) -> Model:
+    return model if isinstance(model, Model) else Model() if model is None else load_model(Path(model))
 
 
 @functools.cache
@@ -58,12 +37,12 @@ def bundled(part: str) -> Model:
 
 
 def save_model(model: Model, path: Path) -> None:
-    tree = liver_to_tree(model.liver) if model.liver else {}
+    tree = {"liver": liver_to_tree(model.liver)} if model.liver else {}
     if model.organs:
-        from .organs.model import organs_to_tree
+        from .stages.organs.organ_model import organs_to_tree
 
         tree["organs"] = organs_to_tree(model.organs)
-    write_model(path, tree)
+    write_model(path, tree | ({"anatomy": anatomy_to_tree(model.anatomy)} if model.anatomy else {}))
 
 
 def load_model(path: Path) -> Model:
@@ -73,12 +52,20 @@ def load_model(path: Path) -> Model:
     return Model(
         model.liver and replace(model.liver, name=name.format("liver")),
         model.organs and replace(model.organs, name=name.format("organ")),
+        model.anatomy,
     )
 
 
-def _from_tree(tree: Tree) -> Model:
+def _from_tree(tree: Tree, version: int) -> Model:
+    tree = from_format_1(tree) if version == 1 else tree
+    if not tree.keys() & {"liver", "organs", "anatomy"}:
+        raise ValueError("a model needs a part")
+    model = Model(
+        liver=liver_from_tree(tree["liver"]) if "liver" in tree else None,
+        anatomy=anatomy_from_tree(tree["anatomy"]) if "anatomy" in tree else None,
+    )
     if "organs" not in tree:
-        return Model(liver_from_tree(tree))
-    from .organs.model import organs_from_tree
+        return model
+    from .stages.organs.organ_model import organs_from_tree
 
-    return Model(liver_from_tree(tree) if "method" in tree else None, organs_from_tree(tree["organs"]))
+    return replace(model, organs=organs_from_tree(tree["organs"]))

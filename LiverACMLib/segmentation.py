@@ -1,59 +1,49 @@
-"""The one function behind Python, the command line and Slicer."""
+"""The one function behind Python, the command line and Slicer. It runs the stages that a request needs."""
 
-import os
 from collections.abc import Callable
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import dataclass, replace
 
-import numpy as np
-import SimpleITK as sitk
-
-from .anatomy import Anatomy
+from .assembly import assemble
 from .errors import InputError
-from .labels import LIVER
-from .learning.maps import whole_scan_maps
-from .liver.model import LiverModel
-from .liver.orientation import best_reversal
-from .liver.pipeline import find_liver
-from .model import ModelChoice, choose_anatomy, choose_model, name_of
-from .results import verdict
-from .results.extent import extent_of
-from .results.places import uncertain_places
-from .results.result import Result, on_scan_grid
-from .scan.checks import check_ct
+from .findings import Finding, Reason
+from .model import ModelChoice
+from .painting import paint
+from .request import Request, request_for
+from .result import Result
+from .review import verdict
+from .review.extent import extent_of
 from .scan.coverage import CoveredScan
-from .scan.oriented import Layout, OrientedScan
 from .scan.parallel import is_compiled, kernel, using_threads
-from .scan.reading import as_volume
 from .scan.resample import compile_for_any_scan
-from .scan.seams import is_stacked
-from .scan.source import Source, read_source
-from .scan.volume import HALF, Volume
+from .scan.source import ImageChoice, Source, open_ct
+from .stages.anatomy import Anatomy
+from .stages.liver.pipeline import find_liver
+from .stages.orientation import best_reversal
+from .structures import LIVER, OrganChoice
 
-__all__ = ["Result", "segment"]
+Progress = Callable[[str], None]
 
 # Leads in the vote on orientation: above the first a scan is segmented both ways round, and above the second the vote
 # alone is cause for review.
 _CLOSE_VOTE, _CLEAR_VOTE = -0.03, 0.1
-_RIVAL = 0.5  # a second find of this share of the liver's size is another liver; a spleen is seldom located so well
 
 
 def segment(
-    image: sitk.Image | Source | str | os.PathLike[str],
+    image: ImageChoice,
     *,
     series: str | None = None,
-    organs: str = "liver",
+    organs: OrganChoice = "liver",
     model: ModelChoice = None,
     threads: int | None = None,
-    progress: Callable[[str], None] = lambda stage: None,
+    progress: Progress = lambda stage: None,
 ) -> Result:
-    """Segment the liver, with its tumours and vessels, or eight organs in a CT.
+    """Segment the liver, with its tumours and vessels, and any other organs in a CT.
 
     Args:
-        image: A 3-D CT in Hounsfield units, in any orientation, or the path of a NIfTI, NRRD or MetaImage file, a
-            DICOM folder, one file of a series, or a zip.
+        image: A 3-D CT in Hounsfield units, in any orientation: a SimpleITK or nibabel image, or the path of a NIfTI,
+            NRRD or MetaImage file, a DICOM folder, one file of a series, or a zip.
         series: Where a DICOM path holds several scans, the UID or number of one; "/2" after it names a phase.
-        organs: "liver", or "all" for the same liver with spleen, kidneys, pancreas, lungs and bladder.
+        organs: "all", or names such as ["liver", "spleen"] or "liver,spleen". Only the work for those is done.
         model: A file made by `liveracm train`; the bundled model by default.
         threads: All cores by default. The labels are the same for any number.
         progress: Called with the name of each stage as it begins.
@@ -63,44 +53,28 @@ def segment(
     """
     if threads is not None and threads < 1:
         raise InputError(f"threads is {threads}; give 1 or more.")
-    if not isinstance(image, sitk.Image | Source | str | os.PathLike):
-        raise InputError(f"The image is a {type(image).__name__}; give a SimpleITK image or a path.")
-    liver_model, organ_model = choose_model(model, organs)
-    if isinstance(image, sitk.Image):
-        image = Source(as_volume(image))
-    source = image if isinstance(image, Source) else read_source(Path(image), series)
-    check_ct(OrientedScan(source.image).volume)
+    request, source = request_for(organs, model), open_ct(image, series)
     if not is_compiled(_sentinel):
         progress("compile")
         compile_for_any_scan()
-
-    def seen(reversed_axes: tuple[int, ...] = ()) -> tuple[CoveredScan, Anatomy]:
-        scan = CoveredScan(source.image, reversed_axes)
-        return scan, Anatomy(whole_scan_maps(scan), scan.axes, choose_anatomy(model))
-
     with using_threads(threads):
         progress("orientation")
-        scan, anatomy = seen()
-        reversed_axes, lead = best_reversal(anatomy.whole, scan.axes, liver_model.orientation)
-        result = _segment(scan, anatomy, liver_model, progress)
-        if lead > _CLOSE_VOTE:
-            other_way = seen(reversed_axes)
-            turned = _segment(*other_way, liver_model, progress)
-            result = _better_way_round(result, turned, reversed_axes, lead)
-        if organ_model:
-            from .all_organs import with_organs
+        view = _right_way_round(source, request, progress)
+        findings = [view.liver] if view.liver and LIVER in request.wanted else []
+        if request.organs:
+            from .stages.organs.pipeline import find_organs
 
-            # Without a liver, the vote is all that there is to go by.
-            if lead > _CLEAR_VOTE and not result.volumes_ml["liver"] and anatomy.is_trunk:
-                result = replace(turned, reasons=[*turned.reasons, verdict.about_orientation(reversed_axes, True)])
-            if result.layout is not scan.layout:
-                scan, anatomy = other_way
-            result = with_organs(result, scan, anatomy, organ_model, lead > _CLEAR_VOTE, progress)
-            result = replace(result, model=name_of(liver_model, organ_model))
-    labels = sitk.GetArrayViewFromImage(result.labels)
-    gaps = [(mm, np.unique(labels[slices])) for slices, mm in source.gaps]
-    doubts = [*source.provenance.doubts, *verdict.about_gaps(gaps)]
-    return replace(result, provenance=source.provenance).reviewed_for(doubts)
+            others = [organ for organ in request.wanted if organ != LIVER]
+            findings += find_organs(view.anatomy, request.organs, others, view.liver, progress)
+
+        progress("labels")
+        scan = view.anatomy.scan
+        cleared = [replace(one, probability=one.probability and scan.cleared(one.probability)) for one in findings]
+        labels, painted = paint(cleared, scan.layout)
+
+        progress("confidence")
+        extents = {one.structure: extent_of(one.probability, scan) for one in findings if one.probability}
+        return assemble(source, view.anatomy, labels, painted, extents, view.reasons(painted), request.model_name)
 
 
 @kernel
@@ -108,70 +82,47 @@ def _sentinel() -> None:
     pass
 
 
-def _better_way_round(as_given: Result, turned: Result, reversed_axes: tuple[int, ...], lead: float) -> Result:
-    """After a clear vote, the turned result stands unless it is clearly worse; after a close one, if clearly better."""
-    clear = lead > _CLEAR_VOTE
-    followed = 1 - turned.confidence <= (1.3 if clear else 0.75) * (1 - as_given.confidence)
-    if not clear and not (followed and turned.confidence > 0.9 and turned.volumes_ml["liver"] > 300):
+@dataclass(frozen=True, eq=False)
+class _View:
+    """The scan one way round, and its liver if that was looked for."""
+
+    anatomy: Anatomy
+    liver: Finding | None
+    suspect_axes: tuple[int, ...] = ()  # those along which the header seems to point the wrong way
+
+    @property
+    def liver_ml(self) -> float:
+        return self.liver.probability.millilitres if self.liver and self.liver.probability else 0.0
+
+    @property
+    def error(self) -> float:
+        return 1 - ((self.liver and self.liver.confidence) or 0)
+
+    def reasons(self, findings: list[Finding]) -> list[Reason]:
+        found = [finding.structure for finding in findings if finding.volume_ml]
+        if not (self.suspect_axes and found):
+            return []
+        turned, paired = self.anatomy.scan.layout.reversed_axes, [organ for organ in found if organ.side]
+        sides = [verdict.about_sides(paired, named_by_file=turned == (2,) or 2 not in turned)] if paired else []
+        return [verdict.about_orientation(self.suspect_axes, bool(turned), found), *sides]
+
+
+def _right_way_round(source: Source, request: Request, progress: Progress) -> _View:
+    """The vote proposes another way round, and the liver's confidence both ways decides."""
+    anatomy = Anatomy(CoveredScan(source.image), request.anatomy)
+    reversed_axes, lead = best_reversal(anatomy.whole, anatomy.scan.axes, request.liver.orientation)
+    # A good liver also overrules the anatomy's classifier, if that took this for a head or a limb.
+    if LIVER not in request.wanted and lead <= _CLOSE_VOTE and anatomy.is_trunk:
+        return _View(anatomy, None)
+    as_given = _View(anatomy, find_liver(anatomy, request.liver, progress))
+    if lead <= _CLOSE_VOTE:
         return as_given
-    result = turned if followed and turned.volumes_ml["liver"] else as_given
-    reasons = [verdict.about_orientation(reversed_axes, result is turned)]
-    return result.reviewed_for(reasons if result.volumes_ml["liver"] else [])
-
-
-def _segment(scan: CoveredScan, anatomy: Anatomy, model: LiverModel, progress: Callable[[str], None]) -> Result:
-    finding = find_liver(scan, model, progress, anatomy.whole)
-    if finding is None:
-        return _without_liver(scan.layout, anatomy, model)
-    progress("labels")
-    liver = scan.cleared(finding.liver)
-    part = on_scan_grid(liver, scan.layout, HALF)
-    mask = part.with_voxels((part.voxels >= HALF).view(np.uint8))
-    volume_ml, labels = scan.layout.millilitres(mask.voxels), scan.layout.to_image(mask)
-
-    progress("confidence")
-    confidence = float(model.calibration.expected_dice(finding.signs(scan.grid.spacing.max())))
-    in_abdomen = anatomy.is_in_abdomen(finding.fused)
-    if not finding.is_liver(volume_ml, confidence, model.calibration.threshold, in_abdomen):
-        return _without_liver(scan.layout, anatomy, model)
-    places = uncertain_places(finding.doubt, liver, scan.layout)
-    extent = extent_of(finding.liver, scan)
-    reasons = [
-        *(verdict.about_spacing(anatomy.stretch, scan.layout.grid) if in_abdomen else [verdict.NO_ABDOMEN]),
-        *([verdict.STACKED] if finding.rival > _RIVAL or is_stacked(scan.slices, scan.grid.spacing[0]) else []),
-        *(verdict.about_extent(extent) or verdict.about_shape(finding.shape_fit if model.locate else 1)),
-        *verdict.about_outline(confidence, model.calibration.threshold, places),
-    ]
-    return Result(
-        labels=labels,
-        volumes_ml={"liver": round(volume_ml, 1)},
-        status="review" if reasons else "ok",
-        confidence=round(confidence, 3),
-        reasons=reasons,
-        partial=["liver"] if extent.partial else [],
-        uncertain_places=places,
-        model=model.name,
-        maps={LIVER: liver},
-        doubt_map=finding.doubt,
-        layout=scan.layout,
-    )
-
-
-def _without_liver(layout: Layout, anatomy: Anatomy, model: LiverModel) -> Result:
-    """Finding nothing means `absent` only if there is no cause to doubt the header or the model."""
-    nothing = Volume(np.zeros((1, 1, 1), np.uint8), layout.grid.crop((slice(0, 1),) * 3))
-    doubts = verdict.about_outline(1, model.calibration.threshold, [])
-    doubts += verdict.about_spacing(anatomy.stretch, layout.grid) if anatomy.shows_abdomen else []
-    return Result(
-        labels=layout.to_image(nothing),
-        volumes_ml={"liver": 0.0},
-        status="review" if doubts else "absent",
-        confidence=0.0,
-        reasons=[verdict.NO_LIVER, *doubts],
-        partial=[],
-        uncertain_places=[],
-        model=model.name,
-        maps={LIVER: nothing},
-        doubt_map=nothing,
-        layout=layout,
-    )
+    other_way = Anatomy(CoveredScan(source.image, reversed_axes), request.anatomy)
+    turned = _View(other_way, find_liver(other_way, request.liver, progress), reversed_axes)
+    if lead <= _CLEAR_VOTE:  # turning must then give a whole, good liver that is clearly the better
+        is_better = turned.error <= 0.75 * as_given.error and turned.error < 0.1 and turned.liver_ml > 300
+        return turned if is_better else as_given
+    if as_given.liver_ml:  # after a clear vote, turning need only be not clearly worse
+        is_worse = not turned.liver_ml or turned.error > 1.3 * as_given.error
+        return replace(as_given, suspect_axes=reversed_axes) if is_worse else turned
+    return turned if turned.liver_ml or anatomy.is_trunk else as_given

@@ -6,11 +6,11 @@ import SimpleITK as sitk
 from hypothesis import settings
 
 import LiverACMLib
-from LiverACMLib.labels import LIVER
-from LiverACMLib.learning.cases import find_cases, load_case
-from LiverACMLib.liver.training import train_liver
 from LiverACMLib.model import Model, save_model
 from LiverACMLib.scan.parallel import using_threads
+from LiverACMLib.structures import LIVER
+from LiverACMLib.training.cases import all_cases, load_case
+from LiverACMLib.training.liver_trainer import train_liver
 from Testing.dicoms import real_series, saved
 from Testing.phantoms import TINY, write_cases
 
@@ -70,7 +70,7 @@ def phantom_folder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def phantom_cases(phantom_folder):
-    return [load_case(case, LIVER) for case in find_cases(phantom_folder, LIVER)]
+    return [load_case(case, [LIVER]) for case in all_cases(phantom_folder)]
 
 
 @pytest.fixture(scope="session")

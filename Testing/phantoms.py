@@ -3,12 +3,19 @@
 import numpy as np
 import SimpleITK as sitk
 
-from LiverACMLib.liver.recipe import Recipe
-from LiverACMLib.organs.recipe import OrganRecipe
-from LiverACMLib.scan.volume import Grid, Volume, as_bytes, overlap
+from LiverACMLib.drawn import map_of
+from LiverACMLib.findings import Finding
+from LiverACMLib.result import Result
+from LiverACMLib.scan import overlap
+from LiverACMLib.scan.layout import Layout
+from LiverACMLib.scan.volume import Grid, Volume, as_bytes
+from LiverACMLib.structures import all_organs
+from LiverACMLib.training.liver_recipe import Recipe
+from LiverACMLib.training.organ_recipe import OrganRecipe
 
 TINY = Recipe(copies=24, surface_copies=12, samples=40_000, updates=300)
 TINY_ORGANS = OrganRecipe(copies=30, samples=40_000, updates=400)
+NAMES = {organ.value: organ.name for organ in all_organs()}
 
 
 def volume(voxels, spacing=1.0, origin=0.0):
@@ -50,7 +57,16 @@ def geometry(image):
 
 
 def dice(first, second, label=1):
-    return overlap(voxels_of(first) == label, voxels_of(second) == label)
+    return overlap.dice(voxels_of(first) == label, voxels_of(second) == label)
+
+
+def result_with(source, labels):
+    """A result of any labels on any image, with none of the checks that they are a patient's."""
+    layout, findings = Layout(labels), {}
+    for organ in all_organs():
+        mask = layout.view(labels == organ.value)
+        findings[organ] = Finding(organ, map_of(mask, layout), volume_ml=layout.millilitres(mask.voxels))
+    return Result(labels, findings, (), "a model 0123456789ab", source, layout)
 
 
 def torso(seed):

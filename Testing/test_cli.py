@@ -11,8 +11,8 @@ from PIL import Image
 from LiverACMLib import InputError
 from LiverACMLib.cli import main
 from LiverACMLib.example import example_ct
-from LiverACMLib.liver.recipes import RECIPES
-from LiverACMLib.results.picture import ORANGE
+from LiverACMLib.export.picture import ORANGE
+from LiverACMLib.training.recipes import RECIPES
 from Testing.limits import disk_full_at
 from Testing.phantoms import TINY, dice, geometry, torso, voxels_of
 

@@ -12,7 +12,9 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 # A part may import only itself and the parts of lower rank. All that is not listed sits on top.
-RANKS = {"errors": 0, "labels": 0, "scan": 1, "learning": 2, "liver": 3, "organs": 3, "results": 3, "__version__": 0}
+LAYERS = "errors __version__", "structures", "scan captions", "learning findings", "stages painting", "review model"
+LAYERS += "export request", "result", "assembly", "segmentation drawn", "training cohort"
+RANKS = {part: rank for rank, parts in enumerate(LAYERS) for part in parts.split()}
 ENTRY_POINTS = {"__init__", "__main__", "LiverACM", "worker", "jobs"}
 
 
@@ -23,7 +25,10 @@ def files_in(folder):
 
 def imports_of(path):
     package = ".".join(path.relative_to(ROOT).parts[:-1])
-    for node in ast.walk(ast.parse(path.read_bytes())):
+    tree = ast.parse(path.read_bytes())
+    if path.name != "__init__.py":  # which loads by name what it imports for type checkers
+        tree.body = [node for node in tree.body if not ast.unparse(node).startswith("if TYPE_CHECKING")]
+    for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom):
             module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
             yield from ([*module.split("."), alias.name] for alias in node.names)
@@ -37,7 +42,7 @@ def test_imports_point_one_way():
         for top, *rest in imports_of(path):
             assert top not in ("slicer", "qt", "vtk", "Testing"), path
             if top == "LiverACMLib" and part in RANKS and rest[:1] != [part]:
-                assert RANKS.get(rest[0] if rest else "", 9) < RANKS[part], path
+                assert RANKS.get(rest[0] if rest else "", 99) < RANKS[part], path
 
 
 def test_no_file_imports_one_that_imports_it_and_none_is_left_unused():
@@ -75,7 +80,7 @@ def test_the_wheel_holds_the_whole_core_and_runs_from_elsewhere(tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         assert {ROOT / name for name in wheel.namelist() if ".dist-info" not in name} == files_in("LiverACMLib")
         wheel.extractall(tmp_path / "site")
-    code = "from LiverACMLib.model import *; choose_model(None, 'all'); print(BUNDLED)"
+    code = "from LiverACMLib import model, request; request.request_for('all'); print(model.BUNDLED)"
     environment = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}
     assert str(tmp_path) in subprocess.check_output(
         [sys.executable, "-c", code], cwd=tmp_path, env=environment, text=True

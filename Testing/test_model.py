@@ -3,12 +3,14 @@ import zipfile
 
 import numpy as np
 import pytest
+import SimpleITK as sitk
 from hypothesis import given
 from hypothesis import strategies as st
 
-from LiverACMLib import InputError
+from LiverACMLib import InputError, segment
 from LiverACMLib.learning.modelfile import FORMAT_VERSION
-from LiverACMLib.model import BUNDLED, Model, bundled, choose_model, load_model, save_model
+from LiverACMLib.model import BUNDLED, Model, bundled, load_model, save_model
+from LiverACMLib.request import request_for
 
 
 @pytest.mark.parametrize(("part", "most_mb", "atlases"), [("liver", 8, 3), ("organs", 10, 0)])
@@ -23,14 +25,21 @@ def test_the_bundled_models_are_small_plain_and_described(part, most_mb, atlases
 def test_a_bundled_part_stands_in_for_the_one_that_a_file_lacks(phantom_model, tmp_path):
     save_model(Model(organs=bundled("organs").organs), tmp_path / "organs")
     for path, kinds in (phantom_model, ["custom", "bundled"]), (tmp_path / "organs", ["bundled", "custom"]):
-        assert [part.name.split()[0] for part in choose_model(path, "all")] == kinds
+        assert [name.split()[0] for name in request_for("all", path).model_name.split(" and ")] == kinds
     with pytest.raises(InputError, match="knows only the other organs"):
-        choose_model(tmp_path / "organs")
+        request_for("liver", tmp_path / "organs")
 
 
 def test_saving_a_loaded_model_loses_nothing(phantom_model, tmp_path):
     save_model(load_model(phantom_model), tmp_path / "again")
     assert (tmp_path / "again").read_bytes() == phantom_model.read_bytes()
+
+
+def test_a_model_of_format_1_is_saved_with_all_that_it_implied(small_ct, small_organs, tmp_path):
+    save_model(Model(bundled("liver").liver, bundled("organs").organs), tmp_path / "new")
+    again = segment(small_ct, organs="all", model=tmp_path / "new")
+    assert sitk.Hash(again.labels) == sitk.Hash(small_organs.labels)
+    assert again.summary() | {"model": ""} == small_organs.summary() | {"model": ""}
 
 
 def test_a_model_holds_no_name_of_a_case(phantom_model):

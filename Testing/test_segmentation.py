@@ -6,14 +6,14 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from LiverACMLib import InputError, segment
-from LiverACMLib.labels import LIVER
+from LiverACMLib.structures import LIVER
 from Testing.phantoms import dice, geometry, image_of, torso, voxels_of, with_voxels
 
 
 def test_a_real_liver_is_one_piece_on_the_inputs_grid(portal, portal_result):
     labels = voxels_of(portal_result.labels)
     assert geometry(portal_result.labels) == geometry(portal)
-    assert (labels.dtype, labels.max()) == (np.uint8, LIVER)
+    assert (labels.dtype, labels.max()) == (np.uint8, LIVER.value)
     sizes = np.bincount(ndimage.label(labels, np.ones((3, 3, 3)))[0].ravel())[1:]
     assert sizes.max() / sizes.sum() > 0.9999
     assert portal_result.volumes_ml == {
@@ -101,7 +101,15 @@ def test_a_scan_of_air_has_no_liver():
 
 
 @pytest.mark.parametrize(
-    "arguments", [{"image": np.zeros((9, 9, 9))}, {"threads": 0}, {"organs": "heart"}, {"model": "missing.npz"}]
+    "arguments",
+    [
+        {"image": np.zeros((9, 9, 9))},
+        {"threads": 0},
+        {"organs": "heart"},
+        {"organs": []},
+        {"organs": 2},
+        {"model": "missing.npz"},
+    ],
 )
 def test_a_bad_argument_is_refused(arguments):
     with pytest.raises(InputError):

@@ -46,12 +46,15 @@ def test_an_organ_model_of_the_papers_recipe_gives_what_it_gave():
 def test_a_batch_resumes_without_doing_its_scan_again(tmp_path, monkeypatch, archive, organs):
     monkeypatch.chdir(tmp_path)
     released = Model(organs=replace(bundled("organs").organs, name="bundled organ model 828135b458ee"))
-    monkeypatch.setattr("LiverACMLib.model.bundled", lambda part: released)  # another model would be cause to redo it
+    # Another model would be cause to redo it.
+    monkeypatch.setattr("LiverACMLib.request.bundled", lambda part: released if part == "organs" else bundled(part))
     shutil.unpack_archive(STORED / archive, "out")
-    before = {name: (tmp_path / "out" / name).read_bytes() for name in ("results.csv", "ct.labels.nii.gz")}
+    table, mask = (tmp_path / "out/results.csv").read_bytes(), (tmp_path / "out/ct.labels.nii.gz").read_bytes()
     os.mkdir("scans")
     (tmp_path / "scans/ct.mha").write_bytes(bytes(491_819))  # the scan's size and date, but unreadable
     os.utime("scans/ct.mha", ns=(0, 10**18))
     assert main(["batch", "scans", "-o", "out", "--model", str(STORED / "model-1.npz"), "--organs", organs]) == 0
-    assert {name: (tmp_path / "out" / name).read_bytes() for name in before} == before
+    assert (tmp_path / "out/ct.labels.nii.gz").read_bytes() == mask
+    for old, new in zip(table.splitlines(), (tmp_path / "out/results.csv").read_bytes().splitlines(), strict=True):
+        assert new.startswith(old + b",")
     assert "<img" in (tmp_path / "out/contact-sheet.html").read_text(encoding="utf-8")

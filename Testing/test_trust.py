@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
-from LiverACMLib import segment
+from LiverACMLib import evaluate, segment
 from Testing.phantoms import dice, image_of, voxels_of
 from Testing.tools.degradations import DEGRADATIONS, slab
 
@@ -48,10 +48,21 @@ def test_a_cut_liver_is_called_partial_everywhere(spoiled, kind, side):
     assert "partial" in result.headline()
 
 
+def test_a_liver_that_people_labelled_is_matched(scans):
+    """The model learned from this scan, so this guards against breakage and measures nothing."""
+    result = segment(scans / "msd001-ct.nii.gz")
+    scores = evaluate(result, scans / "msd001-labels.nii.gz")["liver"]
+    assert scores["dice"] > 0.955
+    assert abs(scores["rvd"]) < 4
+    assert result.reasons == ["The scan cuts off the top of the liver, so its volume is partial."]
+
+
 @pytest.mark.parametrize("kind", ["hepatectomy", "ascites", "metal", "child"])
-def test_an_unusual_liver_is_right_or_sent_to_review(spoiled, kind):
+def test_an_unusual_liver_is_right_or_its_outline_is_doubted(spoiled, kind):
     result, agreement = spoiled(kind)
-    assert result.status == "review" or (result.status == "ok" and agreement > 0.9)
+    kinds = {reason.kind for reason in result.causes}
+    assert kinds <= {"uncertain", "odd shape"}
+    assert agreement > (0.7 if kinds else 0.9)
 
 
 @pytest.mark.parametrize(

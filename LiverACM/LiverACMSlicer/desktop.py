@@ -4,7 +4,7 @@ from typing import Any
 
 import slicer
 
-from LiverACMLib.labels import LIVER, ORGANS
+from LiverACMLib.structures import LIVER
 
 from .segmentations import CT
 
@@ -27,7 +27,7 @@ def open_segment_editor(node: Any) -> None:
     editor = slicer.util.getModuleWidget("SegmentEditor").editor
     editor.setSegmentationNode(node)
     editor.setSourceVolumeNodeID(node.GetNodeReferenceID(CT) or "")
-    editor.setCurrentSegmentID(ORGANS[LIVER].key)
+    editor.setCurrentSegmentID(LIVER.key)
 
 
 def dicom_file(volume: Any) -> str:

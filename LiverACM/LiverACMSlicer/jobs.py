@@ -9,14 +9,12 @@ import numpy as np
 import SimpleITK as sitk
 
 import LiverACMLib
-from LiverACMLib import adaptation
-from LiverACMLib.cohort.batch import segment_folder
-from LiverACMLib.cohort.tables import as_lines
 from LiverACMLib.scan.dicom.files import File
 from LiverACMLib.scan.dicom.frames import frames_in
 from LiverACMLib.scan.reading import as_volume
 from LiverACMLib.scan.source import Provenance, Source
 from LiverACMLib.scan.volume import Grid, Volume
+from LiverACMLib.training import adaptation
 
 from .packing import pack, placed
 
@@ -45,6 +43,7 @@ def segment(
     *steps, origin = (np.array(ct.TransformPhysicalPointToContinuousIndex(corner)) for corner in corners)
     return {
         "summary": summary,
+        "stamps": result.digests,
         "mask": pack(labels.voxels[box]),
         "corner": [part.start for part in box[::-1]],
         "uncertainty": pack(np.rint(100 * sitk.GetArrayViewFromImage(doubt))),
@@ -73,7 +72,7 @@ def _assembled(slabs: Iterable[bytes], shape: list[int], dtype: str) -> sitk.Ima
 
 
 def batch(report: Report, folder: str, out: str, **settings: Any) -> list[dict[str, Any]]:
-    return as_lines(segment_folder(Path(folder), Path(out), report, jobs=0, **settings))
+    return LiverACMLib.batch(folder, out, progress=report, starting=lambda case: report(f"case {case}"), **settings)
 
 
 def train(report: Report, folder: str, output: str, **settings: Any) -> dict[str, Any]:

@@ -90,7 +90,7 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
 
         An organ that was erased is saved as absent. One that the model did not find, and nobody drew, stays unknown.
         """
-        from LiverACMLib.training_set import add_case
+        from LiverACMLib.training.training_set import add_case
 
         volume = segmentation.GetNodeReference(CT)
         if volume is None:
@@ -99,7 +99,7 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
         now = measure(segmentation)
         drawn = [organ for organ, volume_ml in now.volumes_ml.items() if volume_ml]
         images = as_image(ct.voxels, ct.to_world), as_image(labels_on(ct, segmentation, drawn), ct.to_world)
-        corrected = {organ.label: organ in now.edited for organ in now.volumes_ml if organ in drawn + now.erased}
+        corrected = {organ.value: organ in now.edited for organ in now.volumes_ml if organ in drawn + now.erased}
         return add_case(Path(folder).expanduser(), *images, corrected, replace)
 
     def train(self, folder: PathLike, output: PathLike, threads: int | None = None) -> dict[str, Any]:

@@ -8,7 +8,8 @@ import slicer
 import vtk
 from vtk.util import numpy_support
 
-from LiverACMLib.labels import LIVER, ORGANS, Organ, organs_in
+from LiverACMLib.captions import organs_in
+from LiverACMLib.structures import LIVER, Structure
 
 from .digests import digest
 from .segmentations import CT, oriented_image, summary_of
@@ -17,17 +18,17 @@ from .volumes import PlacedVoxels, is_linear, transform_between, world_matrix
 
 @dataclass(frozen=True)
 class Measurement:
-    volumes_ml: dict[Organ, float]
-    edited: list[Organ]
+    volumes_ml: dict[Structure, float]
+    edited: list[Structure]
     mean_hu: float | None = None  # of the liver; None without one, or without a CT
     centre_ras: tuple[float, ...] | None = None  # of the liver's box, in the world
 
     @property
     def volume_ml(self) -> float:
-        return self.volumes_ml[ORGANS[LIVER]]
+        return self.volumes_ml[LIVER]
 
     @property
-    def erased(self) -> list[Organ]:
+    def erased(self) -> list[Structure]:
         return [organ for organ in self.edited if not self.volumes_ml[organ]]
 
 
@@ -45,7 +46,7 @@ def measure(node: Any) -> Measurement:
         edited = [organ for organ in volumes_ml if digests[organ] != summary["digests"][organ.name]]
     else:  # a scene saved by 0.1 or 0.2 has only the volumes to go by
         edited = [organ for organ, now in volumes_ml.items() if abs(now - summary["volumes_ml"][organ.name]) > 0.06]
-    if not volumes_ml[ORGANS[LIVER]]:
+    if not volumes_ml[LIVER]:
         return Measurement(volumes_ml, edited)
     mean_hu = None
     if volume and volume.GetImageData():
@@ -58,15 +59,15 @@ def measure(node: Any) -> Measurement:
     return Measurement(volumes_ml, edited, mean_hu, to_world.MultiplyDoublePoint([*middle, 1])[:3])
 
 
-def labels_on(ct: PlacedVoxels, node: Any, organs: list[Organ]) -> np.ndarray:
+def labels_on(ct: PlacedVoxels, node: Any, organs: list[Structure]) -> np.ndarray:
     """Organs that are not empty, on the CT's own voxels. Where two were drawn over each other, the first wins."""
     labels, grid = np.zeros(ct.voxels.shape, np.uint8), oriented_image(ct.voxels.shape, ct.to_world)
     for organ in reversed(organs):
-        labels[_voxels(_resampled(_in_world(_mask(node, organ), node), grid, None)) > 0] = organ.label
+        labels[_voxels(_resampled(_in_world(_mask(node, organ), node), grid, None)) > 0] = organ.value
     return labels
 
 
-def _mask(node: Any, organ: Organ) -> Any:
+def _mask(node: Any, organ: Structure) -> Any:
     mask = slicer.vtkOrientedImageData()
     if node.GetSegmentation().GetSegment(organ.key) and node.CreateBinaryLabelmapRepresentation():
         node.GetBinaryLabelmapRepresentation(organ.key, mask)

@@ -4,7 +4,8 @@ from typing import Any
 
 from slicer.i18n import tr as _
 
-from LiverACMLib.labels import Organ, marks, organs_in
+from LiverACMLib.captions import marks, organs_in
+from LiverACMLib.structures import Structure
 
 from .measuring import Measurement
 
@@ -64,7 +65,7 @@ def result_texts(summary: dict[str, Any], now: Measurement) -> dict[str, str]:
     }
 
 
-def _organ_text(summary: dict[str, Any], organ: Organ, volume_ml: float) -> str:
+def _organ_text(summary: dict[str, Any], organ: Structure, volume_ml: float) -> str:
     notes = marks(summary, organ)
     empty = _("erased") if summary["volumes_ml"][organ.name] else _("not found")
     text = _("{volume} mL").format(volume=_whole(volume_ml)) if volume_ml else empty

@@ -8,12 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
 
 from ..errors import InputError
-from .records import COLUMNS, ORGAN_COLUMNS
-
-Line = dict[str, Any]
+from .columns import FIRST_COLUMNS, Line, volume_columns
 
 _DELIMITERS = ",;\t|"
 _STATUSES = "ok", "review", "absent", "failed", "skipped", "unmatched"
@@ -59,14 +56,17 @@ class Additions:
         return matches
 
 
-def read_additions(path: Path) -> Additions:
-    """Raises InputError if the file cannot be understood, as replacing it might then lose something."""
+def read_additions(path: Path, own_columns: Sequence[str] | None = None) -> Additions:
+    """`own_columns` are those that the batch last wrote; a batch of format 1 did not record them.
+
+    Raises InputError if the file cannot be understood, as replacing it might then lose something.
+    """
     try:
         text = path.read_bytes().decode("utf-8-sig") if path.exists() else ""
         if not text.strip():
             return Additions()
         above_header, header, rows = _split(text)
-        own = _own_columns(header, rows)
+        own = _own_columns(header, rows, own_columns)
     except UnicodeDecodeError as error:
         raise InputError(f'{path} is not UTF-8 text; save it as "CSV UTF-8", or move it away.') from error
     except csv.Error as error:
@@ -93,10 +93,10 @@ def _split(text: str) -> tuple[list[list[str]], list[str], list[list[str]]]:
     raise csv.Error('no row of headings has "input" or "labels", which tell whose row is whose')
 
 
-def _own_columns(header: list[str], rows: list[list[str]]) -> dict[str, int]:
+def _own_columns(header: list[str], rows: list[list[str]], recorded: Sequence[str] | None) -> dict[str, int]:
     """Where the batch's columns are. Without the other organs, a column such as spleen_ml is the user's."""
     places = {}
-    for name in *COLUMNS, *ORGAN_COLUMNS:
+    for name in recorded or (*FIRST_COLUMNS, *volume_columns()):
         found = [at for at, heading in enumerate(header) if heading == name]
         found = found or [at for at, heading in enumerate(header) if _plain(heading) == name]
         if len(found) > 1:
@@ -104,7 +104,7 @@ def _own_columns(header: list[str], rows: list[list[str]]) -> dict[str, int]:
         if found:
             places[name] = found[0]
     with_organs = "model" in places and any("organ model" in row[places["model"]] for row in rows)
-    return {name: at for name, at in places.items() if with_organs or name in COLUMNS}
+    return {name: at for name, at in places.items() if recorded or with_organs or name in FIRST_COLUMNS}
 
 
 def _is_filled(row: list[str]) -> bool:

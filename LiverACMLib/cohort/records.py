@@ -2,15 +2,15 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..labels import LIVER, ORGANS
-from ..results.files import staged
+from ..export.files import staged
+from ..structures import LIVER
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 lacks keys that have defaults, so it reads as it is
 FOLDER = ".liveracm"
 
 
@@ -28,12 +28,15 @@ class Row:
     reasons: str = ""
     labels: str = ""
     model: str = ""
-    others_ml: dict[str, float] = field(default_factory=dict)  # by name, if all organs were asked for
+    others_ml: dict[str, float] = field(default_factory=dict)  # by name
     experimental: str = ""
+    figures: dict[str, Any] = field(default_factory=dict)  # the later columns, by their names
+    patient: int | None = None
+    days: int | None = None
 
-
-ORGAN_COLUMNS = (*(f"{organ.key}_ml" for label, organ in ORGANS.items() if label != LIVER), "experimental")
-COLUMNS = tuple(column.name for column in fields(Row) if column.name not in ("others_ml", "experimental"))
+    @property
+    def asked_for(self) -> list[str]:
+        return [*([] if self.liver_ml is None else [LIVER.name]), *self.others_ml]
 
 
 @dataclass(frozen=True)

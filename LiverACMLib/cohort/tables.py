@@ -2,18 +2,24 @@
 
 import csv
 import html
+import json
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..labels import ORGANS
-from ..results.files import staged
-from ..results.pages import status_badge, write_page
+from ..export.files import staged
+from ..export.pages import status_badge, write_page
 from .additions import Additions, read_additions
-from .records import COLUMNS, Row, read_record
+from .columns import FIRST_COLUMNS, as_lines
+from .records import FOLDER, Row, read_record, write_json
 
 TABLE = "results.csv"
+_OWN_COLUMNS = Path(FOLDER, "columns.json")  # which tells a user's column from a later release's of the same name
+
+
+def additions_to(out: Path) -> Additions:
+    record = out / _OWN_COLUMNS
+    return read_additions(out / TABLE, json.loads(record.read_bytes())["columns"] if record.exists() else None)
 
 
 def write_overviews(rows: Sequence[Row], out: Path) -> None:
@@ -24,29 +30,20 @@ def write_overviews(rows: Sequence[Row], out: Path) -> None:
         )
         preface = "<p>The least confident come first. results.csv gives each case number's scan.</p>"
         write_page(drafts[sheet], f"Segmentation of {len(rows)} scans", "\n".join([preface, *sections]))
-        _write_table(as_lines(rows), read_additions(table), drafts[table])  # read last, as it may be saved at any time
+        own = _write_table(as_lines(rows), additions_to(out), drafts[table])  # read last: it may be saved at any time
+    write_json(out / _OWN_COLUMNS, {"columns": own})
 
 
-def _write_table(lines: list[dict[str, Any]], additions: Additions, path: Path) -> None:
-    """The user's own cells go back exactly as they were."""
+def _write_table(lines: list[dict[str, Any]], additions: Additions, path: Path) -> list[str]:
+    """The user's own cells go back exactly as they were. Returns the batch's own columns."""
     joined = additions.joined_to(lines)
-    own = list(dict.fromkeys([*COLUMNS, *(column for line, _ in joined for column in line)]))
+    own = list(dict.fromkeys([*FIRST_COLUMNS, *(column for line, _ in joined for column in line)]))
     added = [f"{name} (added)" if name in own else name for name in additions.columns]
     with path.open("w", newline="", encoding="utf-8-sig", errors="replace") as file:
         writer = csv.writer(file)
         writer.writerows([*additions.above_header, own + added])
         writer.writerows([*(_as_text(line.get(column)) for column in own), *cells] for line, cells in joined)
-
-
-def as_lines(rows: Sequence[Row]) -> list[dict[str, Any]]:
-    """The cells by column. Those of the other organs are there only if some row has any."""
-    others = [organ for organ in ORGANS.values() if any(organ.name in row.others_ml for row in rows)]
-    lines = [asdict(row) for row in rows]
-    for line in lines:
-        volumes_ml, experimental = line.pop("others_ml"), line.pop("experimental")
-        if others:
-            line |= {f"{organ.key}_ml": volumes_ml.get(organ.name) for organ in others} | {"experimental": experimental}
-    return lines
+    return own
 
 
 def _as_text(cell: object) -> object:

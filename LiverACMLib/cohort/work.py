@@ -7,14 +7,16 @@ from pathlib import Path
 import SimpleITK as sitk
 
 from ..errors import InputError
+from ..export.files import staged
+from ..export.label_maps import write_label_map
+from ..export.pages import embedded
+from ..export.picture import result_in_planes
 from ..model import Model, load_model
-from ..results.files import staged
-from ..results.label_maps import write_label_map
-from ..results.pages import embedded
-from ..results.picture import result_in_planes
+from ..request import Request
 from ..scan.memory import TOO_LITTLE, is_lack_of_memory, require_room_to_work
 from ..scan.source import read_source, read_stack
 from ..segmentation import segment
+from .columns import row_of
 from .masks import is_label_map
 from .records import Record, Row, digest, read_record, write_record
 from .tasks import Task
@@ -39,7 +41,7 @@ def _load_model(path: Path, date: int) -> Model:
     return load_model(path)
 
 
-def settled(task: Task, out: Path, model_name: str) -> Row | None:
+def settled(task: Task, out: Path, request: Request) -> Row | None:
     """The row of a scan that needs no work, because it is left out or done, or someone's edits are in the way."""
     if task.left_out:
         return replace(failed(task, task.left_out[1]), status=task.left_out[0])
@@ -47,24 +49,24 @@ def settled(task: Task, out: Path, model_name: str) -> Row | None:
     if mask is None:
         return None
     try:
-        now = task.fingerprint(), task.input, task.series, model_name
+        now = task.fingerprint(), task.input, task.series, request.model_name, {organ.name for organ in request.wanted}
     except OSError as error:  # the scan has gone since the folder was listed
         return failed(task, error)
     row = record.row
-    current = (record.fingerprint, row.input, row.series, row.model) == now
+    current = (record.fingerprint, row.input, row.series, row.model, set(row.asked_for)) == now
     if mask in record.masks:
         return row if current and mask == record.masks[0] else None
     return replace(row, reasons=f"{_EDITED} {row.reasons}".strip()) if current else failed(task, _IN_THE_WAY)
 
 
-def process(task: Task, out: Path, model: Path | None, organs: str, threads: int | None) -> Row:
+def process(task: Task, out: Path, model: Path | None, organs: list[str], threads: int | None) -> Row:
     try:
         return _process(task, out, model, organs, threads)
     except Exception as error:  # whatever one scan does, the others are still wanted
         return failed(task, TOO_LITTLE if is_lack_of_memory(error) else error)
 
 
-def _process(task: Task, out: Path, model: Path | None, organs: str, threads: int | None) -> Row:
+def _process(task: Task, out: Path, model: Path | None, organs: list[str], threads: int | None) -> Row:
     fingerprint, contents, path = task.fingerprint(), task.contents(), out / task.labels
     source = read_stack(task.stack) if task.stack else read_source(task.path)
     require_room_to_work(source.image.GetNumberOfPixels(), threads)
@@ -75,20 +77,8 @@ def _process(task: Task, out: Path, model: Path | None, organs: str, threads: in
         if task.stack or not is_label_map(voxels):
             raise
         return Row(status=LABEL_MAP) if voxels.any() else replace(failed(task, _BLANK), status="skipped")
-    row = Row(
-        input=task.input,
-        series=task.series,
-        status=result.status,
-        liver_ml=result.volumes_ml["liver"],
-        partial=", ".join(result.partial),
-        confidence=result.confidence,
-        reasons=" ".join([*result.reasons, *result.notes]),
-        labels=task.labels,
-        model=result.model,
-        others_ml={organ.name: result.volumes_ml[organ.name] for organ in result.organs[1:]},
-        experimental=", ".join(result.experimental),
-    )
-    picture = embedded(result_in_planes(source.image, result).reduce(2), "The outline in three planes")
+    row = row_of(task, result)
+    picture = embedded(result_in_planes(result).reduce(2), "The outline in three planes")
     with staged([path], overwrite=True) as drafts:
         write_label_map(result, drafts[path])
         earlier = digest(path)

@@ -1,1 +1,1 @@
-"""Learning: probe features, classifiers, auto-context, augmentation and the model file."""
+"""What a trained model runs on: probe features, classifiers, auto-context and the model file."""

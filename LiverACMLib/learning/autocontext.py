@@ -8,11 +8,10 @@ import numpy as np
 
 from ..scan.parallel import each
 from ..scan.volume import FULL, as_bytes
-from .boosting import Stumps
 from .modelfile import Tree
 from .perceptron import Perceptron
 from .probes import FeatureReader, Probes, Sites
-from .trees import Trees
+from .trees import Stumps, Trees
 
 # Sites are classified in blocks of a fixed size, which keeps the sums the same for any number of threads.
 _BLOCK = 2048
@@ -68,6 +67,14 @@ def step_to_tree(step: Step) -> Tree:
         "descriptors": step.descriptors,
         **{name: asdict(step.classifier) for name, kind in _KINDS.items() if type(step.classifier) is kind},
     }
+
+
+def steps_to_trees(steps: Sequence[Step]) -> list[Tree]:
+    return list(map(step_to_tree, steps))
+
+
+def steps_from_trees(trees: Sequence[Tree]) -> tuple[Step, ...]:
+    return tuple(map(step_from_tree, trees))
 
 
 def step_from_tree(tree: Tree) -> Step:

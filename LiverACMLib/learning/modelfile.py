@@ -12,7 +12,7 @@ import numpy as np
 
 from ..errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 256 << 20
 
 Tree = dict[str, Any]
@@ -34,8 +34,8 @@ def write_model(path: Path, tree: Tree) -> None:
         )
 
 
-def read_model(path: Path, build: Callable[[Tree], Model]) -> tuple[Model, str]:
-    """What `build` makes of the stored tree, and the file's SHA-256."""
+def read_model(path: Path, build: Callable[[Tree, int], Model]) -> tuple[Model, str]:
+    """What `build` makes of the stored tree and its format, and the file's SHA-256."""
     if not path.is_file():
         raise InputError(f"The model {path} does not exist; give a file made by `liveracm train`.")
     try:
@@ -55,7 +55,7 @@ def read_model(path: Path, build: Callable[[Tree], Model]) -> tuple[Model, str]:
                 return _finite(arrays[node["$array"]]) if "$array" in node else node
 
             tree = json.loads(arrays["tree"].tobytes(), object_hook=put_back)
-        return build(tree), hashlib.sha256(content).hexdigest()
+        return build(tree, version), hashlib.sha256(content).hexdigest()
     except InputError:
         raise
     except Exception as error:  # zipfile, zlib, numpy and json each have their own ways to meet a damaged byte

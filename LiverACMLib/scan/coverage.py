@@ -80,8 +80,8 @@ class CoveredScan(OrientedScan):
         return Volume(from_rim, Grid(from_rim.shape, self.grid.spacing * steps, self.grid.origin))
 
     def gaps_through(self, organ: Volume, level: int) -> list[float]:
-        """The width in mm of each gap in which `organ` reaches `level`."""
-        gaps = (self._within(organ, blank) for blank in self.blanks if blank.is_gap)
+        """The width in mm of each gap in or beside which `organ` reaches `level`."""
+        gaps = (self._within(organ, blank, beside=1) for blank in self.blanks if blank.is_gap)
         return [width_mm for box, width_mm in gaps if (organ.voxels[box] >= level).any()]
 
     def cleared(self, organ: Volume) -> Volume:
@@ -93,12 +93,12 @@ class CoveredScan(OrientedScan):
             voxels[self._within(organ, blank)[0]] = 0
         return organ.with_voxels(voxels)
 
-    def _within(self, volume: Volume, blank: Blank) -> tuple[tuple[slice | np.ndarray, ...], float]:
+    def _within(self, volume: Volume, blank: Blank, beside: int = 0) -> tuple[tuple[slice | np.ndarray, ...], float]:
         """The index of a volume's planes that lie in a blank run, and the run's width."""
         axis, slice_mm = blank.axis, self.grid.spacing[blank.axis]
         centres = volume.grid.origin[axis] + volume.grid.spacing[axis] * np.arange(volume.grid.shape[axis])
         # A plane also counts if it is the nearest to a blank slice, or interpolation would label that slice.
-        reach_mm = max(slice_mm, volume.grid.spacing[axis]) / 2
+        reach_mm = max(slice_mm, volume.grid.spacing[axis]) * (0.5 + beside)
         inside = (centres >= blank.start * slice_mm - reach_mm) & (centres <= (blank.stop - 1) * slice_mm + reach_mm)
         return (*blank.box[:-1], inside), float((blank.stop - blank.start) * slice_mm)
 

@@ -51,13 +51,16 @@ def opened(path: Path) -> IO[bytes]:
 def read_header(path: Path) -> Header | None:
     """None for another format."""
     with opened(path) as stream:
-        start = stream.read(max(_LAYOUTS))
+        return parse_header(stream.read(max(_LAYOUTS)), str(path))
+
+
+def parse_header(start: bytes, name: str = "The image") -> Header | None:
     for order in "<>":
         length = int.from_bytes(start[:4], "little" if order == "<" else "big")
         if length in _LAYOUTS and len(start) >= length:
             header = np.frombuffer(start, _LAYOUTS[length].newbyteorder(order), 1)[0]
             if header["magic"] not in (b"n+1", b"ni1", b"n+2", b"ni2"):
-                raise InputError(f"{path} is an Analyze file, which cannot tell left from right; give NIfTI or DICOM.")
+                raise InputError(f"{name} is an Analyze file, which cannot tell left from right; give NIfTI or DICOM.")
             return header
     return None
 
@@ -84,12 +87,19 @@ def check_geometry(header: Header, path: Path) -> None:
         return
     axes = header["srows"][:, :3].astype(float)
     steps = np.linalg.norm(axes, axis=0)
-    # ITK squares up the axes in silence, which for a tilted gantry would misplace every slice.
-    if (np.abs(np.triu(axes.T @ axes, 1)) > _MOST_SHEAR * np.outer(steps, steps)).any():
-        raise InputError(f"The axes in {path} are not at right angles, as from a tilted gantry; give the DICOM series.")
+    check_axes(axes, str(path))
     if not np.allclose(steps, spacing, rtol=_MOST_DISAGREEMENT, atol=0):
         both = f"{_lengths(spacing)} in pixdim and {_lengths(steps)} in its sform"
         raise InputError(f"{path} gives two voxel spacings, {both}; correct the one that is wrong.")
+
+
+def check_axes(axes: np.ndarray, name: str) -> None:
+    """ITK squares up the axes in silence, which for a tilted gantry would misplace every slice."""
+    steps = np.linalg.norm(axes, axis=0)
+    if not (np.isfinite(steps).all() and steps.min() > 0):
+        raise InputError(f"The voxel spacing in {name} is {_lengths(steps)}; correct its header.")
+    if (np.abs(np.triu(axes.T @ axes, 1)) > _MOST_SHEAR * np.outer(steps, steps)).any():
+        raise InputError(f"The axes in {name} are not at right angles, as from a tilted gantry; give the DICOM series.")
 
 
 def doubts_about(header: Header) -> tuple[str, ...]:

@@ -1,13 +1,11 @@
-"""A user's image seen with its axes in patient order, and the way back onto its own grid."""
+"""A user's image seen with its axes in patient order, as the stages sample it."""
 
-import itertools
-from types import SimpleNamespace
 from typing import Protocol
 
 import numpy as np
 import SimpleITK as sitk
 
-from ..errors import InputError
+from .layout import Layout
 from .resample import resample
 from .volume import FULL, Grid, Volume
 
@@ -19,12 +17,6 @@ BYTES_PER_HU = FULL / (WINDOW_HU[1] - WINDOW_HU[0])
 
 def hu_to_byte(hu: float) -> float:
     return (hu - WINDOW_HU[0]) * BYTES_PER_HU
-
-
-def array_view(image: sitk.Image) -> np.ndarray:
-    """The voxels without a copy. The view keeps the image alive, which SimpleITK's own does only from version 2.6."""
-    view = sitk.GetArrayViewFromImage(image)
-    return np.asarray(SimpleNamespace(__array_interface__=view.__array_interface__, image=image))
 
 
 class Scan(Protocol):
@@ -44,66 +36,6 @@ class ScanWithAir(Scan, Protocol):
         ...
 
 
-class Layout:
-    """How an image's voxels are reordered so that its axes run as nearly as they can to head, back and left.
-
-    `reversed_axes` are those of the three along which the header is taken to point the wrong way.
-    """
-
-    def __init__(self, image: sitk.Image, reversed_axes: tuple[int, ...] = ()) -> None:
-        self.reversed_axes = reversed_axes
-        self._size, self._spacing = image.GetSize(), image.GetSpacing()
-        self._origin, self._direction = image.GetOrigin(), image.GetDirection()
-        directions = np.reshape(self._direction, (3, 3))[::-1, ::-1].copy()
-        directions[list(reversed_axes)] *= -1
-        self._order = list(max(itertools.permutations(range(3)), key=lambda axes: np.abs(directions[:, axes]).trace()))
-        signs = np.where(directions[:, self._order].diagonal() < 0, -1, 1)
-        self._flipped = tuple(np.flatnonzero(signs < 0).tolist())
-        # Both are rounded, so that the precision with which a format stores them cannot change a label.
-        self.axes = (directions[:, self._order] * signs).round(4)
-        spacing = np.array(self._spacing, np.float32).astype(float)
-        self.grid = Grid(tuple(self._size[::-1][axis] for axis in self._order), spacing[::-1][self._order], np.zeros(3))
-
-    def view(self, image: sitk.Image) -> Volume:
-        """The image's voxels in patient order, without a copy."""
-        return Volume(np.flip(array_view(image).transpose(self._order), self._flipped), self.grid)
-
-    def millilitres(self, mask: np.ndarray) -> float:
-        return float(np.count_nonzero(mask) * self.grid.voxel_ml * abs(np.linalg.det(self.axes)))
-
-    def to_image(self, part: Volume) -> sitk.Image:
-        """An image on the user's own grid that holds `part`, a crop of `self.grid`, and is zero elsewhere."""
-        patch = sitk.GetImageFromArray(np.flip(part.voxels, self._flipped).transpose(np.argsort(self._order)))
-        last = part.grid.origin + (np.array(part.grid.shape) - 1) * part.grid.spacing
-        corner = np.rint(np.minimum(self._index(part.grid.origin), self._index(last))).astype(int).tolist()
-        image = sitk.Image(self._size, patch.GetPixelID())
-        image[tuple(slice(first, first + size) for first, size in zip(corner, patch.GetSize(), strict=True))] = patch
-        image.SetSpacing(self._spacing)
-        image.SetOrigin(self._origin)
-        image.SetDirection(self._direction)
-        return image
-
-    def placed(self, volume: Volume) -> sitk.Image:
-        """An image that keeps the volume's own grid, and lies where it should in the user's physical space."""
-        origin = self.to_physical(volume.grid.origin)
-        image = sitk.GetImageFromArray(volume.voxels)
-        image.SetOrigin(origin.tolist())
-        image.SetSpacing(volume.grid.spacing[::-1].tolist())
-        directions = [self.to_physical(volume.grid.origin + step) - origin for step in np.eye(3)[::-1]]
-        image.SetDirection(np.column_stack(directions).ravel().tolist())
-        return image
-
-    def to_physical(self, point: np.ndarray) -> np.ndarray:
-        """A point of `self.grid` in the image's physical space: left, posterior, superior, in mm."""
-        return np.asarray(self._origin + np.reshape(self._direction, (3, 3)) @ (self._index(point) * self._spacing))
-
-    def _index(self, point: np.ndarray) -> np.ndarray:
-        index = point / self.grid.spacing
-        for axis in self._flipped:
-            index[axis] = self.grid.shape[axis] - 1 - index[axis]
-        return np.asarray(index[np.argsort(self._order)][::-1])
-
-
 class OrientedScan:
     """A `ScanWithAir` that reads a 3-D image in place."""
 
@@ -118,14 +50,3 @@ class OrientedScan:
 
     def sample_air(self, grid: Grid) -> Volume:
         return resample(self.volume, grid, AIR_WINDOW_HU)
-
-
-def require_same_grid(first: Layout, second: Layout, names: str) -> None:
-    """Refuse two images unless their voxels lie in the same places, in whatever order each stores them."""
-    corners = np.vstack([np.zeros(3), np.diag(first.grid.shape)])
-    apart_mm = max(
-        np.abs(first.to_physical(corner * first.grid.spacing) - second.to_physical(corner * second.grid.spacing)).max()
-        for corner in corners
-    )
-    if first.grid.shape != second.grid.shape or apart_mm > 0.25 * first.grid.spacing.min():
-        raise InputError(f"{names} differ in size, spacing, origin or direction; resample one onto the other's grid.")

@@ -1,16 +1,20 @@
 """A CT from wherever users keep one: an image file, a DICOM folder, one file of a series, or a zip."""
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
 import SimpleITK as sitk
 
 from ..errors import InputError
 from . import nifti
-from .names import IMAGE_FILES as IMAGE_FILES
-from .names import header_file
-from .reading import read_image
+from .checks import check_ct
+from .layout import Layout
+from .names import IMAGE_FILES, header_file
+from .other_images import BARE_ARRAY, from_nibabel, is_nibabel
+from .reading import as_volume, read_image
 
 if TYPE_CHECKING:
     from .dicom.stacks import Stack
@@ -18,7 +22,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Provenance:
-    """What reading a scan found out about it. A result keeps this, and not the scan."""
+    """What reading a scan found out about it."""
 
     doubts: tuple[str, ...] = ()  # sentences that are cause for review
     notes: tuple[str, ...] = ()  # sentences that are not
@@ -34,6 +38,30 @@ class Source:
     stack: "Stack | None" = None
     gaps: list[tuple[slice, float]] = field(default_factory=list)
     provenance: Provenance = field(default_factory=Provenance)
+    path: Path | None = None  # of an image file
+
+    @property
+    def files(self) -> set[Path]:
+        return {frame.file.path for frame in self.stack.frames} if self.stack else set(filter(None, [self.path]))
+
+
+ImageChoice: TypeAlias = sitk.Image | Source | str | os.PathLike[str] | Any  # or a nibabel image
+
+
+def open_ct(image: ImageChoice, series: str | None = None) -> Source:
+    """Whatever a user gives as a CT, checked to be one."""
+    if isinstance(image, str | os.PathLike):
+        image = read_source(Path(image), series)
+    elif isinstance(image, sitk.Image):
+        image = Source(as_volume(image))
+    elif is_nibabel(image):
+        image = _with_header(*from_nibabel(image))
+    elif isinstance(image, np.ndarray):
+        raise InputError(BARE_ARRAY)
+    elif not isinstance(image, Source):
+        raise InputError(f"The image is a {type(image).__name__}; give a SimpleITK or nibabel image, or a path.")
+    check_ct(Layout(image.image).view(image.image))
+    return image
 
 
 def read_source(path: Path, series: str | None = None) -> Source:
@@ -41,10 +69,7 @@ def read_source(path: Path, series: str | None = None) -> Source:
     if not path.exists() or (path.is_file() and path.name.lower().endswith(IMAGE_FILES)):
         if series and path.exists():
             raise InputError(f"{path} is not DICOM, so it has no series to choose; leave out --series.")
-        image, header = read_image(path), nifti.read_header(path)
-        if header is None:
-            return Source(image)
-        return Source(image, provenance=Provenance(nifti.doubts_about(header), nifti_placement=nifti.placement(header)))
+        return _with_header(read_image(path), nifti.read_header(path), path)
     # Imported here, as pydicom takes longer to load than a small image does to segment.
     from .dicom.choice import choose
 
@@ -59,3 +84,10 @@ def read_stack(stack: "Stack", doubts: tuple[str, ...] = (), notes: tuple[str, .
     if kind := stack.series.content.kind:
         notes += (f"This is a {kind} image, so its attenuation is not that of an ordinary CT.",)
     return Source(image, stack, gaps, Provenance(doubts, notes, kind))
+
+
+def _with_header(image: sitk.Image, header: nifti.Header | None, path: Path | None = None) -> Source:
+    if header is None:
+        return Source(image, path=path)
+    provenance = Provenance(nifti.doubts_about(header), nifti_placement=nifti.placement(header))
+    return Source(image, provenance=provenance, path=path)

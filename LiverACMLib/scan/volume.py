@@ -1,5 +1,6 @@
 """Voxels together with their grid. Everything here is in (z, y, x) order and millimetres."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,9 +43,18 @@ class Grid:
         stop = np.floor((high - self.origin) / self.spacing + 1.01).clip(start + 1, self.shape)
         return tuple(slice(int(a), int(b)) for a, b in zip(start, stop, strict=True))
 
+    def box_around(self, volumes: "Iterable[Volume]", margin_mm: float | np.ndarray = 0) -> Box:
+        """The voxels under any of some volumes, and within a margin of them; one voxel if there are no volumes."""
+        corners = np.array([volume.grid.bounds for volume in volumes] or [(self.origin, self.origin)])
+        return self.box_between(corners[:, 0].min(axis=0) - margin_mm, corners[:, 1].max(axis=0) + margin_mm)
+
     def crop(self, box: Box) -> "Grid":
         start = np.array([part.start for part in box])
         return Grid(tuple(part.stop - part.start for part in box), self.spacing, self.origin + start * self.spacing)
+
+    def nothing(self) -> "Volume":
+        """An empty map, which needs only one voxel."""
+        return Volume(np.zeros((1, 1, 1), np.uint8), self.crop((slice(0, 1),) * 3))
 
     def points(self, flat_indices: np.ndarray) -> np.ndarray:
         """The centres of the given voxels, as float32 of shape (3, n)."""
@@ -68,11 +78,25 @@ class Volume:
     voxels: np.ndarray
     grid: Grid
 
+    @property
+    def millilitres(self) -> float:
+        """Of a probability map: the volume that is likelier inside than out."""
+        return float(np.count_nonzero(self.voxels >= HALF) * self.grid.voxel_ml)
+
     def with_voxels(self, voxels: np.ndarray) -> "Volume":
         return Volume(voxels.reshape(self.grid.shape), self.grid)
 
     def crop(self, box: Box) -> "Volume":
         return Volume(self.voxels[box].copy(), self.grid.crop(box))
+
+    def within(self, grid: Grid) -> "Volume":
+        """On another crop of the same lattice, with zeros where this has no voxels."""
+        first = np.rint((self.grid.origin - grid.origin) / grid.spacing).astype(int)
+        low, high = first.clip(0, grid.shape), (first + self.grid.shape).clip(0, grid.shape)
+        voxels = np.zeros(grid.shape, self.voxels.dtype)
+        if (high > low).all():
+            voxels[tuple(map(slice, low, high))] = self.voxels[tuple(map(slice, low - first, high - first))]
+        return Volume(voxels, grid)
 
     def bounds_above(self, level: int, margin_mm: float = 0) -> tuple[np.ndarray, np.ndarray] | None:
         """The corners of the voxels that reach `level`, widened by a margin; None if there are none."""
@@ -94,9 +118,3 @@ def storage_order(voxels: np.ndarray) -> tuple[np.ndarray, tuple[int, ...]]:
 def as_bytes(values: np.ndarray) -> np.ndarray:
     """Round to the nearest byte, saturating at both ends."""
     return (np.clip(values, 0, FULL) + 0.5).astype(np.uint8)
-
-
-def overlap(first: np.ndarray, second: np.ndarray) -> float:
-    """The Dice coefficient of two masks; 1 if both are empty."""
-    total = np.count_nonzero(first) + np.count_nonzero(second)
-    return float(2 * np.count_nonzero(first & second) / total) if total else 1.0

@@ -54,7 +54,12 @@ def test_cells_stay_with_their_scan_however_the_table_was_saved(tmp_path, table,
 
 
 def test_a_title_a_total_and_cells_without_a_heading_are_kept(tmp_path, table):
-    table = [["My cohort"], [*table[0], ""], *([*row, "more"] for row in table[1:]), ["", "Total", *[""] * 10]]
+    table = [
+        ["My cohort"],
+        [*table[0], ""],
+        *([*row, "more"] for row in table[1:]),
+        ["", "Total", *[""] * (len(table[0]) - 1)],
+    ]
     save(tmp_path, [table[0], table[1][:-1], *table[2:]])
     write_overviews(ROWS, tmp_path)
     assert read(tmp_path) == table

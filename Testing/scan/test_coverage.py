@@ -4,7 +4,7 @@ import SimpleITK as sitk
 from hypothesis import given
 from hypothesis import strategies as st
 
-from LiverACMLib.results.extent import extent_of
+from LiverACMLib.review.extent import extent_of
 from LiverACMLib.scan.coverage import CoveredScan
 from LiverACMLib.scan.oriented import OrientedScan
 from LiverACMLib.scan.resample import resample

@@ -1,16 +1,14 @@
 """Inputs are written, and outputs read back, by nibabel."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import SimpleITK as sitk
 
 from LiverACMLib import InputError
 from LiverACMLib.cli import main
-from LiverACMLib.results.label_maps import write_label_map, write_on_scan
+from LiverACMLib.export.label_maps import write_label_map, write_on_scan
 from LiverACMLib.scan.source import read_source
-from Testing.phantoms import geometry, noise, voxels_of
+from Testing.phantoms import geometry, noise, result_with, voxels_of
 
 nibabel = pytest.importorskip("nibabel", reason="needs nibabel")
 
@@ -105,10 +103,10 @@ def test_left_and_right_are_doubted_where_the_header_leaves_them_open(tmp_path, 
 
 @pytest.mark.parametrize("codes", [(1, 2), (1, 1), (0, 4), (2, 0), (0, 0)])
 @pytest.mark.parametrize(("name", "order"), [("mask.nii", "<"), ("mask.nii.gz", ">")])
-def test_outputs_lie_on_the_scan_in_nibabel_and_itk_alike(small_result, tmp_path, codes, name, order):
+def test_outputs_lie_on_the_scan_in_nibabel_and_itk_alike(tmp_path, codes, name, order):
     path = saved(tmp_path / "ct.nii", qform=(AFFINE, codes[0]), sform=(MOVED, codes[1]), order=order, descrip="Doe")
     source, ct = read_source(path), nibabel.load(path)
-    result = replace(small_result, labels=source.image > 100, provenance=source.provenance)
+    result = result_with(source, source.image > 100)
     probability = sitk.Cast(source.image, sitk.sitkFloat32) * 0.001
     write_label_map(result, tmp_path / name)
     write_on_scan(result, probability, tmp_path / f"p-{name}")

@@ -5,7 +5,8 @@ import pytest
 import SimpleITK as sitk
 
 from LiverACMLib import InputError
-from LiverACMLib.scan.oriented import Layout, OrientedScan, require_same_grid
+from LiverACMLib.scan.layout import Layout, require_same_grid
+from LiverACMLib.scan.oriented import OrientedScan
 from Testing.phantoms import geometry, image_of, noise, voxels_of
 
 ORIENTATIONS = [

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from LiverACMLib.liver.align import Alignment
 from LiverACMLib.scan.oriented import OrientedScan
 from LiverACMLib.scan.reading import read_image
 from LiverACMLib.scan.registration import register
+from LiverACMLib.stages.liver.align import Alignment
 
 
 def test_a_known_affine_map_between_real_scans_is_recovered(scans):

@@ -6,16 +6,14 @@ import pytest
 import SimpleITK as sitk
 
 from LiverACMLib.cli import main
-from LiverACMLib.labels import ORGANS
+from LiverACMLib.structures import all_organs
 from Testing.phantoms import voxels_of
 
 
 def labels_of(slicer, node, volume):
     segmentation = node.GetSegmentation()
-    assert list(segmentation.GetSegmentIDs()) == [organ.key for organ in ORGANS.values()]
-    masks = {
-        label: slicer.util.arrayFromSegmentBinaryLabelmap(node, organ.key, volume) for label, organ in ORGANS.items()
-    }
+    assert list(segmentation.GetSegmentIDs()) == [organ.key for organ in all_organs()]
+    masks = {organ.value: slicer.util.arrayFromSegmentBinaryLabelmap(node, organ.key, volume) for organ in all_organs()}
     return sum(label * (mask > 0) for label, mask in masks.items())
 
 

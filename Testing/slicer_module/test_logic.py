@@ -8,8 +8,9 @@ import SimpleITK as sitk
 
 from LiverACMLib import InputError
 from LiverACMLib.cli import main
-from LiverACMLib.learning.cases import find_cases, load_case
-from LiverACMLib.scan.volume import overlap
+from LiverACMLib.scan.overlap import dice
+from LiverACMLib.structures import LIVER
+from LiverACMLib.training.cases import all_cases, load_case
 from Testing.phantoms import geometry, voxels_of
 
 
@@ -70,7 +71,7 @@ def test_under_a_linear_transform_the_mask_follows_and_the_volume_is_the_worlds(
     ct_node.SetIJKToRASDirections([[1, 0, 0], [0, 1, 0], [0, 0, -1]])
     ct_node.SetAndObserveTransformNodeID(node.GetID())
     result = logic.segment(ct_node)
-    assert overlap(mask_of(slicer, result, ct_node), expected_mask(small_result)) > 0.98
+    assert dice(mask_of(slicer, result, ct_node), expected_mask(small_result)) > 0.98
     assert measure(result).volume_ml == pytest.approx(small_result.volumes_ml["liver"] * 1.05**3, rel=0.02)
     assert not measure(result).edited
     assert "upside down" not in result.GetAttribute("LiverACM.Summary")
@@ -94,7 +95,7 @@ def test_under_an_acquisition_transform_the_volume_is_the_true_one(slicer, logic
 
     result = logic.segment(ct_node)
     assert np.array_equal(slicer.util.arrayFromVolume(ct_node), before)
-    assert overlap(mask_of(slicer, result, ct_node), expected_mask(small_result)) > 0.96
+    assert dice(mask_of(slicer, result, ct_node), expected_mask(small_result)) > 0.96
     assert measure(result).volume_ml == pytest.approx(1.1 * small_result.volumes_ml["liver"], rel=0.02)
     assert measure(result).mean_hu == pytest.approx(before[expected_mask(small_result)].mean(), abs=2)
     saved = sitk.ReadImage(logic.add_to_training_set(result, tmp_path / "set") / "labels.nii.gz")
@@ -129,8 +130,8 @@ def test_a_training_case_holds_the_edits_and_no_name(slicer, logic, ct_node, sma
     slicer.util.updateSegmentBinaryLabelmapFromArray(edited, node, "liver", ct_node)
     case = logic.add_to_training_set(node, tmp_path / "set")
 
-    (found,) = find_cases(tmp_path / "set", 1)
-    assert (found.path, load_case(found, 1).model_labelled) == (case, False)
+    (found,) = all_cases(tmp_path / "set")
+    assert (found.path, load_case(found, [LIVER]).model_labelled) == (case, set())
     ct, labels = sitk.ReadImage(found.ct), sitk.ReadImage(found.labels)
     assert np.array_equal(voxels_of(labels), edited)
     assert np.array_equal(voxels_of(ct), slicer.util.arrayFromVolume(ct_node))

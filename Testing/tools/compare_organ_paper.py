@@ -7,34 +7,36 @@ from dataclasses import replace
 
 import numpy as np
 
-from LiverACMLib.labels import NAMES
 from LiverACMLib.learning.autocontext import run
-from LiverACMLib.learning.cases import all_cases
 from LiverACMLib.learning.maps import whole_scan_maps
-from LiverACMLib.organs.fusion import fuse
-from LiverACMLib.organs.hierarchy import Hierarchy
-from LiverACMLib.organs.recipe import ORGAN_RECIPES
-from LiverACMLib.results.result import on_scan_grid
+from LiverACMLib.painting import on_scan_grid
 from LiverACMLib.scan.oriented import OrientedScan
+from LiverACMLib.scan.overlap import dice, jaccard_from
 from LiverACMLib.scan.parallel import each, using_threads
 from LiverACMLib.scan.reading import read_image
-from LiverACMLib.scan.volume import FULL, HALF
+from LiverACMLib.scan.volume import HALF
+from LiverACMLib.stages.organs.fusion import fuse
+from LiverACMLib.stages.organs.hierarchy import Hierarchy
+from LiverACMLib.stages.organs.refine import won_by
+from LiverACMLib.structures import all_organs
+from LiverACMLib.training.cases import all_cases
+from LiverACMLib.training.recipes import ORGAN_RECIPES
 from Testing.tools.crossvalidate import parser_for_folders
-from Testing.tools.crossvalidate_organs import drawn_by_people, organ_folds, scored_labels, trained_organs
+from Testing.tools.crossvalidate_organs import drawn_by_people, organ_folds, scored_organs, trained_organs
 
 
 def jaccards(case, model):
-    """By whether the CRF is used, and by label."""
+    """By whether the CRF is used, and by organ."""
     scan, reference = case.read_scan(), OrientedScan(read_image(case.labels))
-    hierarchy, figures = Hierarchy(scan, whole_scan_maps(scan), model.settings), {}
+    hierarchy, figures = Hierarchy(scan, whole_scan_maps(scan), model.settings, model.classes), {}
     run(model.levels, hierarchy)
     for crf in True, False:
-        labels = fuse(hierarchy.levels, crf * model.settings.smoothness)
-        for label in scored_labels(case):
-            part = on_scan_grid(hierarchy.supervoxels.paint(np.uint8(FULL) * (labels == label)), scan.layout, HALF)
-            found, truth = part.voxels >= HALF, reference.volume.voxels == label
-            shared = np.count_nonzero(found & truth[scan.grid.box_between(*part.grid.bounds)])
-            figures[crf, label] = 100 * shared / (np.count_nonzero(found) + np.count_nonzero(truth) - shared)
+        winners = fuse(hierarchy.levels, crf * model.settings.smoothness)
+        for organ in set(scored_organs(case)) & set(model.classes):
+            part = on_scan_grid(hierarchy.supervoxels.paint(won_by(organ, hierarchy, winners)), scan.layout, HALF)
+            figures[crf, organ] = jaccard_from(
+                dice(part.within(scan.grid).voxels >= HALF, reference.volume.voxels == organ.value)
+            )
     return figures
 
 
@@ -46,8 +48,8 @@ def main(arguments=None):
     # Scans that add only a liver or a bladder are left out: at 1.5 mm each takes some 150 MB.
     seen = [case for case in cases if folds.get(case.patient) != 0 and drawn_by_people(case)]
     unseen = [case for case in cases if folds.get(case.patient) == 0 and drawn_by_people(case)]
-    print(f"{'median Jaccard %':28}", *(f"{name:>12}" for name in NAMES.values()))
-    print(f"{'scans':28}", *(f"{sum(label in scored_labels(case) for case in unseen):12}" for label in NAMES))
+    print(f"{'median Jaccard %':28}", *(f"{organ.name:>12}" for organ in all_organs()))
+    print(f"{'scans':28}", *(f"{sum(organ in scored_organs(case) for case in unseen):12}" for organ in all_organs()))
     for auto_context in True, False:
         name = f"{'with' if auto_context else 'without'} auto-context"
         recipe = replace(ORGAN_RECIPES["paper"], auto_context=auto_context)
@@ -55,7 +57,7 @@ def main(arguments=None):
         with using_threads():
             rows = each(lambda case, model=model: jaccards(case, model), unseen)
         for crf in True, False:
-            columns = ([row[crf, label] for row in rows if (crf, label) in row] for label in NAMES)
+            columns = ([row[crf, organ] for row in rows if (crf, organ) in row] for organ in all_organs())
             medians = (f"{np.median(column):12.1f}" if column else f"{'':12}" for column in columns)
             print(f"{name + (', CRF' if crf else ''):28}", *medians, flush=True)
 

@@ -4,17 +4,15 @@ The paper's models are kept in OUT, so a second run only scores them.
 """
 
 import time
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 
-from LiverACMLib import segment
-from LiverACMLib.labels import LIVER
-from LiverACMLib.learning.cases import all_cases
-from LiverACMLib.liver.model import Switches
-from LiverACMLib.liver.recipes import RECIPES
+from LiverACMLib import evaluate, segment
 from LiverACMLib.model import Model, load_model
-from LiverACMLib.results.measures import evaluate
+from LiverACMLib.stages.liver.liver_model import Switches
+from LiverACMLib.training.cases import all_cases
+from LiverACMLib.training.recipes import RECIPES
 from Testing.tools.crossvalidate import fold_of_patients, liver_of_fold, parser_for_folders, read_case, scored_cases
 
 MEASURES = "dice", "voe", "rvd", "assd", "rmsd", "msd", "seconds"
@@ -45,7 +43,7 @@ def variants(cases, out):
 def measure(ct, reference, model):
     started = time.perf_counter()
     labels = segment(ct, model=Model(model)).labels
-    figures = {"seconds": time.perf_counter() - started, **asdict(evaluate(labels, reference)[LIVER])}
+    figures = {"seconds": time.perf_counter() - started, **evaluate(labels, reference)["liver"]}
     return [figures[name] for name in MEASURES]
 
 

@@ -10,7 +10,6 @@ import hashlib
 import json
 import sys
 import time
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -18,19 +17,19 @@ import SimpleITK as sitk
 from PIL import Image
 
 import LiverACMLib
-from LiverACMLib import segment
-from LiverACMLib.labels import LIVER
-from LiverACMLib.learning.cases import all_cases
-from LiverACMLib.liver.recipes import RECIPES
-from LiverACMLib.model import Model, load_anatomy, load_model, save_model
-from LiverACMLib.results.files import staged
-from LiverACMLib.results.measures import evaluate
-from LiverACMLib.results.picture import GREEN, ORANGE, three_planes
+from LiverACMLib import evaluate, segment
+from LiverACMLib.export.files import staged
+from LiverACMLib.export.picture import GREEN, ORANGE, three_planes
+from LiverACMLib.model import Model, load_model, save_model
 from LiverACMLib.scan.oriented import OrientedScan
 from LiverACMLib.scan.parallel import using_threads
 from LiverACMLib.scan.reading import read_image
 from LiverACMLib.scan.resample import resample
-from LiverACMLib.training import train
+from LiverACMLib.structures import LIVER
+from LiverACMLib.training.cases import all_cases, load_cases, showing
+from LiverACMLib.training.from_folder import with_phases
+from LiverACMLib.training.liver_trainer import train_liver
+from LiverACMLib.training.recipes import RECIPES
 
 FOLDS = 3
 SCORED = "lits", "btcv"  # labelled by people; other cases are only trained on
@@ -49,7 +48,7 @@ def fold_of_patients(cases):
 
 
 def read_case(case):
-    return read_image(case.ct), read_image(case.labels) == LIVER
+    return read_image(case.ct), read_image(case.labels) == LIVER.value
 
 
 def parser_for_folders(description):
@@ -94,13 +93,19 @@ def trained(path, train_model):
 def liver_of_fold(cases, fold, recipe, seed, path, carry_phases=False):
     folds = fold_of_patients(cases)
     seen = [case for case in cases if folds.get(case.patient) != fold]
-    return trained(path, lambda report: Model(train(seen, recipe, seed, report, carry_phases)[0]))
+
+    def train(report):
+        loaded = showing(LIVER, load_cases(seen, [LIVER], report).values(), report)
+        loaded += with_phases(seen, loaded, seed, report) if carry_phases else []
+        return Model(train_liver(loaded, recipe, seed, report))
+
+    return trained(path, train)
 
 
 def fold_model(out, fold):
     """All the parts in a cross-validation's folder that never saw this fold's patients."""
     organs = out / f"organs{fold}.npz"
-    liver, anatomy = load_model(out / f"fold{fold}.npz").liver, load_anatomy(out / f"anatomy{fold}.npz")
+    liver, anatomy = load_model(out / f"fold{fold}.npz").liver, load_model(out / f"anatomy{fold}.npz").anatomy
     return Model(liver, load_model(organs).organs if organs.exists() else None, anatomy)
 
 
@@ -111,7 +116,7 @@ def score(case, fold, model):
         "case": case.path.name,
         "fold": fold,
         "slice_mm": round(max(ct.GetSpacing()), 3),
-        **asdict(evaluate(result.labels, reference)[LIVER]),
+        **evaluate(result, reference)["liver"],
         "status": result.status,
         "confidence": result.confidence,
         "partial": bool(result.partial),

@@ -10,18 +10,17 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import SimpleITK as sitk
 
 from LiverACMLib import segment
-from LiverACMLib.labels import LIVER, NAMES
-from LiverACMLib.learning.cases import all_cases
 from LiverACMLib.model import Model, load_model, save_model
-from LiverACMLib.organs.recipe import ORGAN_RECIPES
-from LiverACMLib.organs.training import score_of
-from LiverACMLib.scan.oriented import array_view
+from LiverACMLib.scan.layout import array_view
+from LiverACMLib.scan.overlap import dice, jaccard_from
 from LiverACMLib.scan.reading import read_image
-from LiverACMLib.scan.volume import overlap
-from LiverACMLib.training import train_others
+from LiverACMLib.stages.organs.organ_model import Score
+from LiverACMLib.structures import LIVER, all_organs
+from LiverACMLib.training.cases import all_cases, load_cases
+from LiverACMLib.training.organ_trainer import train_organs
+from LiverACMLib.training.recipes import ORGAN_RECIPES
 from Testing.tools.benchmark import run_peer
 from Testing.tools.crossvalidate import (
     FOLDS,
@@ -36,7 +35,9 @@ from Testing.tools.crossvalidate import (
 
 
 def drawn_by_people(case):
-    return [label for label in NAMES if label != LIVER and case.annotates(label) and label not in case.model_labelled]
+    return [
+        one for one in all_organs() if one != LIVER and case.annotates(one) and one.value not in case.model_labelled
+    ]
 
 
 def organ_folds(cases):
@@ -46,29 +47,28 @@ def organ_folds(cases):
     return folds | {patient: n % FOLDS for n, patient in enumerate(others)}
 
 
-def scored_labels(case):
+def scored_organs(case):
     return [LIVER] * len(scored_cases([case])) + drawn_by_people(case)
 
 
 def trained_organs(cases, recipe, path):
-    return trained(path, lambda report: Model(organs=train_others(cases, recipe, 0, report))).organs
+    def train(report):
+        return Model(organs=train_organs(list(load_cases(cases, all_organs(), report).values()), recipe, 0, report))
 
-
-def dice_of(found, reference, labels):
-    return overlap(np.isin(array_view(found), labels), np.isin(array_view(reference), labels))
+    return trained(path, train).organs
 
 
 def score(case, model):
-    result, reference = segment(case.ct, organs="all", model=model), read_image(case.labels)
+    result, reference = segment(case.ct, organs="all", model=model), array_view(read_image(case.labels))
     return [
         {
             "case": case.path.name,
-            "label": label,
-            "dice": dice_of(result.labels, reference, [label]),
-            "flagged": any(NAMES[label] in reason for reason in result.reasons),
+            "organ": organ.name,
+            "dice": dice(array_view(result.labels) == organ.value, reference == organ.value),
+            "organ_status": result.organ_status[organ.name],
             "status": result.status,
         }
-        for label in scored_labels(case)
+        for organ in scored_organs(case)
     ]
 
 
@@ -76,20 +76,24 @@ def score_peer(case, command, meanings):
     """`meanings` has, for each of the peer's labels from 1 up, ours that it stands for."""
     with tempfile.TemporaryDirectory() as folder:
         run_peer(command, case.ct, Path(folder))
-        output = Path(folder, "peer.nii.gz")
-        found, reference = (sitk.GetArrayFromImage(read_image(path)) for path in (output, case.labels))
+        found, reference = (array_view(read_image(path)) for path in (Path(folder, "peer.nii.gz"), case.labels))
     return [
-        {"label": label, "dice": overlap(found == theirs, np.isin(reference, ours))}
+        {"organ": organ.name, "dice": dice(found == theirs, np.isin(reference, ours))}
         for theirs, ours in enumerate(meanings, 1)
-        for label in set(ours) & set(scored_labels(case))
+        for organ in scored_organs(case)
+        if organ.value in ours
     ]
+
+
+def dice_of(organ, rows):
+    return [row["dice"] for row in rows if row["organ"] == organ.name]
 
 
 def print_table(rows):
     print(f"{'Jaccard %':14}{'scans':>7}{'median':>8}{'mean':>8}{'worst':>8}")
-    for label, name in NAMES.items():
-        if jaccard := [100 * row["dice"] / (2 - row["dice"]) for row in rows if row["label"] == label]:
-            print(f"{name:14}{len(jaccard):7}{np.median(jaccard):8.1f}{np.mean(jaccard):8.1f}{min(jaccard):8.1f}")
+    for organ in all_organs():
+        if jaccard := list(map(jaccard_from, dice_of(organ, rows))):
+            print(f"{organ.name:14}{len(jaccard):7}", *(f"{of(jaccard):7.1f}" for of in (np.median, np.mean, min)))
 
 
 def main(arguments=None):
@@ -102,7 +106,7 @@ def main(arguments=None):
     cases, out, recipe = all_cases(options.scans), options.out, ORGAN_RECIPES["default"]
     if options.peer:
         meanings = [list(map(int, labels.split("+"))) for labels in options.peer_labels]
-        shown = [case for case in cases if set(drawn_by_people(case)) & {label for ours in meanings for label in ours}]
+        shown = [case for case in cases if any(one.value in ours for one in drawn_by_people(case) for ours in meanings)]
         print_table([row for case in shown for row in score_peer(case, options.peer, meanings)])
         return
     settings = [repr(recipe), [case.path.name for case in cases]]
@@ -114,16 +118,14 @@ def main(arguments=None):
         model = Model(
             load_model(out / f"fold{fold}.npz").liver, trained_organs(seen, recipe, out / f"organs{fold}.npz")
         )
-        for case in (case for case in cases if folds.get(case.patient) == fold and scored_labels(case)):
+        for case in (case for case in cases if folds.get(case.patient) == fold and scored_organs(case)):
             rows += remembered(out / "organ scores" / f"{case.path.name}.json", functools.partial(score, case, model))
     write_csv(rows, out / "organs.csv")
     print_table(rows)
     if options.final:
         final = trained_organs(cases, recipe, out / "organs.npz")
-        scores = (
-            score_of(own.label, [row["dice"] for row in rows if row["label"] == own.label]) for own in final.scores
-        )
-        save_model(Model(organs=replace(final, scores=tuple(scores))), options.final)
+        scores = {organ: Score.of(dice_of(organ, rows)) for organ in final.scores}
+        save_model(Model(organs=replace(final, scores=scores)), options.final)
 
 
 if __name__ == "__main__":

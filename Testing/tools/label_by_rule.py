@@ -14,14 +14,14 @@ import SimpleITK as sitk
 from scipy import ndimage
 from skimage.segmentation import watershed
 
-from LiverACMLib.learning.cases import all_cases
-from LiverACMLib.results.picture import GREEN, ORANGE, three_planes
-from LiverACMLib.results.result import on_scan_grid
+from LiverACMLib.export.picture import GREEN, ORANGE, three_planes
+from LiverACMLib.painting import on_scan_grid
 from LiverACMLib.scan.oriented import OrientedScan
 from LiverACMLib.scan.parallel import each, using_threads
 from LiverACMLib.scan.reading import read_image
 from LiverACMLib.scan.resample import resample
 from LiverACMLib.scan.volume import FULL, HALF, Volume, as_bytes
+from LiverACMLib.training.cases import all_cases
 
 RIGHT_LUNG, LEFT_LUNG, BLADDER = 6, 7, 8
 STEP_MM = 2.0

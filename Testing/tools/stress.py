@@ -12,9 +12,9 @@ import numpy as np
 import SimpleITK as sitk
 
 from LiverACMLib import segment
-from LiverACMLib.learning.cases import all_cases
 from LiverACMLib.model import Model
 from LiverACMLib.scan.parallel import each, using_threads
+from LiverACMLib.training.cases import all_cases
 from Testing.phantoms import dice
 from Testing.tools.crossvalidate import (
     FOLDS,

@@ -11,13 +11,15 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from LiverACMLib import segment
-from LiverACMLib.labels import KIDNEYS, NAMES, SPLEEN
-from LiverACMLib.learning.cases import all_cases
 from LiverACMLib.scan.parallel import each, using_threads
 from LiverACMLib.scan.reading import read_image
+from LiverACMLib.structures import SPLEEN, named
+from LiverACMLib.training.cases import all_cases
 from Testing.phantoms import voxels_of, with_voxels
 from Testing.tools.crossvalidate import FOLDS, fold_model, parser_for_folders
 from Testing.tools.crossvalidate_organs import drawn_by_people, organ_folds
+
+KIDNEYS = named("right kidney").kin
 
 
 def without(ct, labels, label):
@@ -35,13 +37,14 @@ def checks(case, model):
         return segment(image, organs="all", model=model, threads=1)
 
     ct, labels = read_image(case.ct), voxels_of(read_image(case.labels))
-    for label in SPLEEN, *KIDNEYS:
-        result, kind = run(without(ct, labels, label)), NAMES[label].split()[-1]
-        yield f"a removed {kind} is left empty", not result.volumes_ml[NAMES[label]]
-        yield "a removed organ is named in a reason", any(NAMES[label] in reason for reason in result.reasons)
+    for organ in SPLEEN, *KIDNEYS:
+        result = run(without(ct, labels, organ.value))
+        yield f"a removed {organ.code[1].lower()} is left empty", not result.volumes_ml[organ.name]
+        yield "a removed organ is `review`", result.organ_status[organ.name] == "review"
+        yield "and so is the whole result", result.status == "review"
 
     heights = {label: box[0] for label, box in enumerate(ndimage.find_objects(labels), 1) if box}
-    middle = (heights[KIDNEYS[1]].start + heights[KIDNEYS[1]].stop) // 2
+    middle = (heights[KIDNEYS[1].value].start + heights[KIDNEYS[1].value].stop) // 2
     yield "a kidney cut in half is called partial", "left kidney" in run(ct[:, :, middle:]).partial
     if (lowest := min(heights[label].start for label in range(1, 6)) - 3) >= 10:
         below = run(ct[:, :, :lowest]).volumes_ml

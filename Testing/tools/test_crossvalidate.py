@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from LiverACMLib.liver.recipes import RECIPES
+from LiverACMLib.training.recipes import RECIPES
 from Testing.phantoms import TINY, write_cases
 from Testing.tools import crossvalidate
 
@@ -11,8 +11,8 @@ def test_a_fold_is_scored_on_unseen_patients_and_resumes(tmp_path, monkeypatch):
     scans = write_cases(tmp_path / "scans", ["btcv1", "lits1", "lits2", "lits3", "msd1", "other"])
     for name in "lits3", "msd1":
         (scans / name / "case.json").write_text('{"patient": "btcv1"}')
-    seen, train = [], crossvalidate.train
-    monkeypatch.setattr(crossvalidate, "train", lambda cases, *rest: seen.extend(cases) or train(cases, *rest))
+    seen, train = [], crossvalidate.train_liver
+    monkeypatch.setattr(crossvalidate, "train_liver", lambda cases, *rest: seen.extend(cases) or train(cases, *rest))
     monkeypatch.setitem(RECIPES, "default", TINY)
     command = [str(scans), str(tmp_path / "out"), "--folds", "0"]
     crossvalidate.main(command)

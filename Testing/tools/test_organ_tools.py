@@ -3,8 +3,9 @@ import json
 import numpy as np
 import SimpleITK as sitk
 
-from LiverACMLib.learning.cases import CaseFolder, all_cases
-from LiverACMLib.scan.volume import Grid, overlap
+from LiverACMLib.scan.overlap import dice
+from LiverACMLib.scan.volume import Grid
+from LiverACMLib.training.cases import CaseFolder, all_cases
 from Testing.phantoms import ellipsoid, image_of, voxels_of
 from Testing.tools import crossvalidate_organs, label_by_rule
 
@@ -30,7 +31,7 @@ def test_the_rules_find_lungs_and_bladder_and_call_them_model_labelled(tmp_path)
     (made,) = all_cases(tmp_path / "out")
     assert (made.annotated, made.model_labelled) == ((1, 6, 7, 8), (6, 7, 8))
     labels = voxels_of(sitk.ReadImage(made.labels)).ravel()
-    assert min(overlap(labels == label, mask) for label, mask in organs.items()) > 0.9
+    assert min(dice(labels == label, mask) for label, mask in organs.items()) > 0.9
 
 
 def test_only_what_people_drew_is_scored_and_each_such_patient_has_one_fold(tmp_path):
@@ -40,5 +41,10 @@ def test_only_what_people_drew_is_scored_and_each_such_patient_has_one_fold(tmp_
         CaseFolder(tmp_path / "lung2", "A", (6, 7)),
         CaseFolder(tmp_path / "other", "C", (1, 8), model_labelled=(1, 8)),
     ]
-    assert list(map(crossvalidate_organs.scored_labels, cases)) == [[1, 2], [6, 7], [6, 7], []]
+    assert [[one.value for one in crossvalidate_organs.scored_organs(case)] for case in cases] == [
+        [1, 2],
+        [6, 7],
+        [6, 7],
+        [],
+    ]
     assert set(crossvalidate_organs.organ_folds(cases)) == {"A", "B"}

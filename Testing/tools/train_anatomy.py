@@ -12,19 +12,10 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from LiverACMLib import anatomy
-from LiverACMLib.labels import LIVER
-from LiverACMLib.learning.appearance import phase_table, thickened
-from LiverACMLib.learning.autocontext import Step, step_to_tree
-from LiverACMLib.learning.cases import all_cases
-from LiverACMLib.learning.fitting import AdamW
+from LiverACMLib.learning.autocontext import Step
 from LiverACMLib.learning.maps import TISSUE, maps_of_body
-from LiverACMLib.learning.modelfile import write_model
-from LiverACMLib.learning.pathology import clouds, lesions
-from LiverACMLib.learning.probe_sets import in_the_body
 from LiverACMLib.learning.probes import FeatureReader, Probes, Sites, shells
-from LiverACMLib.liver.pipeline import find_liver
-from LiverACMLib.model import bundled
+from LiverACMLib.model import Model, bundled, save_model
 from LiverACMLib.scan.dicom.files import files_in
 from LiverACMLib.scan.dicom.frames import frames_in
 from LiverACMLib.scan.dicom.stacks import find_stacks
@@ -34,9 +25,18 @@ from LiverACMLib.scan.parallel import each, using_threads
 from LiverACMLib.scan.resample import at_spacing, resample
 from LiverACMLib.scan.source import read_stack
 from LiverACMLib.scan.volume import FULL, HALF, Grid, Volume, as_bytes
+from LiverACMLib.stages import anatomy
+from LiverACMLib.stages.liver.pipeline import outline_liver
+from LiverACMLib.structures import LIVER
+from LiverACMLib.training.adamw import AdamW
+from LiverACMLib.training.augmentation.appearance import phase_table, thickened
+from LiverACMLib.training.augmentation.pathology import clouds, lesions
+from LiverACMLib.training.cases import all_cases
+from LiverACMLib.training.probe_sets import in_the_body
 from Testing.tools.crossvalidate import FOLDS, fold_of_patients, parser_for_folders
 
 TRUNK_COPIES, NEGATIVE_COPIES, DRAWN_COPIES, POINTS = 3600, 1200, 400, 200
+LIMITS = anatomy.AnatomyLimits()
 LEARNER = AdamW((160, 64), 24_000, weight_decay=0.1, dropout=0.03)
 LEAST_LIVER_ML = 150  # a smaller find may be false, and tells little of where the abdomen is
 
@@ -84,7 +84,7 @@ def body_of(patient, image, liver=None):
     grid = ct.grid.with_spacing(3.0)
     if liver is not None:
         share = resample(OrientedScan(liver).volume, grid, window=(0, 1))
-    elif finding := find_liver(scan, bundled("liver").liver, lambda stage: None):
+    elif finding := outline_liver(scan, bundled("liver").liver, lambda stage: None):
         share = Volume(np.zeros(grid.shape, np.uint8), grid)
         box = grid.box_between(*finding.liver.grid.bounds)
         share.voxels[box] = resample(finding.liver, grid.crop(box)).voxels
@@ -219,7 +219,7 @@ def train_anatomy(bodies, folds, paths):
 
     def fit(fold):
         classifier = LEARNER.fit(features, targets, np.flatnonzero(fold_of_row != fold), 0)
-        write_model(paths[fold], step_to_tree(Step(12.0, probes, 0, classifier)))
+        save_model(Model(anatomy=anatomy.AnatomyModel(Step(12.0, probes, 0, classifier), LIMITS)), paths[fold])
 
     each(fit, paths)
 
@@ -233,7 +233,9 @@ def main(arguments=None):
 
     def from_case(case):
         scan = case.read_scan()
-        return body_of(case.patient, scan.image, case.read_labels(scan) == LIVER if case.annotates(LIVER) else None)
+        return body_of(
+            case.patient, scan.image, case.read_labels(scan) == LIVER.value if case.annotates(LIVER) else None
+        )
 
     paths = {fold: options.out / f"anatomy{fold}.npz" for fold in range(FOLDS)}
     options.out.mkdir(parents=True, exist_ok=True)

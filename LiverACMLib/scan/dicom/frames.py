@@ -14,6 +14,7 @@ from pydicom.valuerep import TM
 from ..names import IMAGE_FILES
 from .content import Content, content_of
 from .files import File, Reader, reading
+from .visit import Visit, visit_in
 
 _CT_CLASSES = CTImageStorage, EnhancedCTImageStorage, LegacyConvertedEnhancedCTImageStorage
 _REFORMATS = {"MPR", "REFORMATTED", "MIP", "MINIP"}
@@ -34,6 +35,7 @@ class Series:
     axial: bool
     reformat: bool  # derived, and cut anew from another series
     content: Content
+    visit: Visit
 
     @property
     def is_ct(self) -> bool:
@@ -122,7 +124,7 @@ def _unusable(file: File, header: pydicom.Dataset, error: Exception, reader: Rea
 def _frames_of(file: File, header: pydicom.Dataset) -> Iterator[Frame]:
     if "LOCALIZER" in _texts(header.get("ImageType")) or header.get("Modality") in ("SEG", "RTDOSE"):
         return
-    shape = int(header.Rows), int(header.Columns)
+    shape, visit = (int(header.Rows), int(header.Columns)), visit_in(header)
     shared = (header.get("SharedFunctionalGroupsSequence") or [{}])[0]
     for index, own in enumerate(header.get("PerFrameFunctionalGroupsSequence") or [{}]):
 
@@ -147,6 +149,7 @@ def _frames_of(file: File, header: pydicom.Dataset) -> Iterator[Frame]:
             colour=header.get("SamplesPerPixel", 1) > 1,
             axial=is_axial,
             reformat="DERIVED" in kind and not (is_axial and _REFORMATS.isdisjoint(kind)),
+            visit=visit,
             content=content_of(
                 tuple(kind),
                 tuple(_texts([value("PixelValueTransformationSequence", "RescaleType"), *units])),

@@ -1,0 +1,59 @@
+"""What every output says of a result. It reads the summary, because that is all that a Slicer scene keeps."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from .structures import Structure, all_organs
+
+Summary = Mapping[str, Any]
+
+EXPERIMENTAL = "An experimental organ was often inaccurate in testing, or was tested on very few scans."
+
+
+def organs_in(summary: Summary) -> list[Structure]:
+    """Those that were looked for, found or not."""
+    return [organ for organ in all_organs() if organ.name in summary["volumes_ml"]]
+
+
+def marks(summary: Summary, organ: Structure) -> list[str]:
+    return [mark for mark in ("experimental", "partial") if organ.name in summary.get(mark, ())]
+
+
+def status_of(summary: Summary, organ: Structure) -> str:
+    return summary.get("organ_status", {}).get(organ.name, summary["status"])
+
+
+def volume_text(summary: Summary, organ: Structure) -> str:
+    volume_ml, notes = summary["volumes_ml"][organ.name], ", ".join(marks(summary, organ))
+    return (f"{volume_ml:.0f} mL" if volume_ml else "not found") + (f" ({notes})" if notes else "")
+
+
+def origin(summary: Summary, organ: Structure | None = None) -> str:
+    """Who drew an organ, or the whole result, and whether a person has checked it."""
+    edited = summary.get("edited", ())
+    is_edited = organ.name in edited if organ else bool(edited)
+    return f"{'edited' if is_edited else 'automatic'}, {'reviewed' if summary.get('reviewed') else 'not reviewed'}"
+
+
+def caveat(summary: Summary, organ: Structure | None = None) -> str:
+    """For an organ, or the whole result. To fit a DICOM label, "experimental" takes the place of the status."""
+    notes = marks(summary, organ or organs_in(summary)[0])
+    status = status_of(summary, organ) if organ else summary["status"]
+    return "; ".join([origin(summary, organ), *([] if "experimental" in notes else [f"status {status}"]), *notes])
+
+
+def segment_name(summary: Summary, organ: Structure) -> str:
+    return f"{organ.title} ({caveat(summary, organ)})"
+
+
+def segment_tags(summary: Summary, organ: Structure, digest: str) -> dict[str, str]:
+    is_automatic = organ.name not in summary.get("edited", ())
+    return {
+        "LiverACM.Review": origin(summary, organ),
+        "LiverACM.Status": status_of(summary, organ),
+        "LiverACM.Partial": str("partial" in marks(summary, organ)).lower(),
+        "LiverACM.Experimental": str("experimental" in marks(summary, organ)).lower(),
+        f"LiverACM.{'Automatic' if is_automatic else ''}VolumeMl": str(summary["volumes_ml"][organ.name]),
+        "LiverACM.Model": summary["model"],
+        "LiverACM.Digest": digest,
+    }

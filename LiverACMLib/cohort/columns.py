@@ -1,0 +1,78 @@
+"""The columns of results.csv. New ones go after the old, as programs may count them."""
+
+import datetime
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from ..structures import LIVER, all_organs
+from .records import Row
+from .tasks import Task
+
+if TYPE_CHECKING:
+    from ..result import Result
+
+Line = dict[str, Any]
+
+FIRST_COLUMNS = "case", "input", "series", "status", "liver_ml", "partial", "confidence", "reasons", "labels", "model"
+_LIVER_TO_SPLEEN = "liver_to_spleen_ratio", "liver_minus_spleen_hu"
+
+
+def volume_columns() -> list[str]:
+    return [*(f"{organ.key}_ml" for organ in all_organs() if organ != LIVER), "experimental"]
+
+
+def row_of(task: Task, result: "Result") -> Row:
+    figures: Line = {"image_kind": result.image_kind}
+    for organ, finding in result.findings.items():
+        figures[f"{organ.key}_mean_hu"] = result.mean_hu.get(organ.name)
+        figures[f"{organ.key}_confidence"] = finding.confidence and round(finding.confidence, 3)
+        figures[f"{organ.key}_status"] = result.organ_status[organ.name]
+    if {"liver", "spleen"} <= result.volumes_ml.keys():
+        figures |= {name: getattr(result, name) for name in _LIVER_TO_SPLEEN}
+    return Row(
+        input=task.input,
+        series=task.series,
+        status=result.status,
+        liver_ml=result.volumes_ml.get(LIVER.name),
+        partial=", ".join(result.partial),
+        confidence=result.confidence if LIVER in result.findings else None,
+        reasons=" ".join([*result.reasons, *result.notes]),
+        labels=task.labels,
+        model=result.model,
+        others_ml={name: volume_ml for name, volume_ml in result.volumes_ml.items() if name != LIVER.name},
+        experimental=", ".join(result.experimental),
+        figures=figures,
+    )
+
+
+def patients_and_days(tasks: Sequence[Task]) -> list[tuple[int | None, int | None]]:
+    """For DICOM scans: a neutral number for the patient, and the days since that patient's first scan."""
+    visits = [task.stack.series.visit if task.stack else None for task in tasks]
+    numbers: dict[str, int] = {}
+    firsts: dict[str, datetime.date] = {}
+    for visit in filter(None, visits):
+        numbers.setdefault(visit.patient, len(numbers) + 1)
+        if visit.date:
+            firsts[visit.patient] = min(visit.date, firsts.get(visit.patient, visit.date))
+    return [
+        (numbers[visit.patient], (visit.date - firsts[visit.patient]).days if visit.date else None)
+        if visit
+        else (None, None)
+        for visit in visits
+    ]
+
+
+def as_lines(rows: Sequence[Row]) -> list[Line]:
+    """The cells by column. An organ's columns are there only if it was asked for."""
+    organs = [organ for organ in all_organs() if any(organ.name in row.asked_for for row in rows)]
+    others = [organ for organ in organs if organ != LIVER]
+    columns = [*FIRST_COLUMNS, *(f"{organ.key}_ml" for organ in others), *(["experimental"] if others else [])]
+    columns += [f"{organ.key}_{figure}" for figure in ("mean_hu", "confidence", "status") for organ in organs]
+    columns += _LIVER_TO_SPLEEN if {"liver", "spleen"} <= {organ.name for organ in organs} else ()
+    columns += "image_kind", "patient", "days"
+    lines = (
+        asdict(row) | row.figures | {f"{organ.key}_ml": row.others_ml.get(organ.name) for organ in others}
+        for row in rows
+    )
+    return [{column: line.get(column) for column in columns} for line in lines]

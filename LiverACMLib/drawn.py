@@ -1,0 +1,98 @@
+"""A result from labels that someone drew or edited."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .assembly import assemble
+from .errors import InputError
+from .findings import Finding, Reason
+from .model import bundled
+from .result import Result
+from .review import verdict
+from .review.extent import extent_of
+from .review.label_checks import label_fault
+from .review.label_files import LabelChoice, open_labels
+from .review.placing import Placed, placed_on
+from .review.stamps import Stamp, digest_of, stamps_in
+from .scan.coverage import CoveredScan
+from .scan.filters import blur
+from .scan.layout import Layout
+from .scan.oriented import OrientedScan
+from .scan.parallel import using_threads
+from .scan.resample import resample
+from .scan.source import ImageChoice, open_ct
+from .scan.volume import HALF, Volume
+from .stages.anatomy import Anatomy
+from .stages.surface import FINE_MM
+from .structures import LIVER, Structure
+
+_WITHIN_LIVER = "Segments that were cut out of the liver, such as tumours, are counted as liver here."
+
+
+def from_labels(
+    image: ImageChoice, labels: LabelChoice, *, series: str | None = None, threads: int | None = None
+) -> Result:
+    """The same kind of result as `segment` gives, with exactly these labels.
+
+    Args:
+        image: The CT, as `segment` takes it.
+        labels: A label map with LiverACM's values, a 0/255 mask of the liver, or a .seg.nrrd; as a path or an image.
+        series: As `segment` takes it.
+        threads: All cores by default.
+
+    Raises:
+        InputError: Either cannot be used, or the labels do not lie on the CT's voxels.
+    """
+    source, given, model = open_ct(image, series), open_labels(labels), bundled("anatomy").anatomy
+    assert model
+    with using_threads(threads):
+        anatomy = Anatomy(CoveredScan(source.image), model)
+        layout = anatomy.scan.layout
+        placed = placed_on(layout, given)
+        on_scan, stamps = layout.to_image(placed.labels), stamps_in(given, placed.organs)
+        # A tumour that is numbered as an organ would be missing from the liver's volume.
+        if fault := label_fault(OrientedScan(source.image), OrientedScan(on_scan), checked=()):
+            raise InputError(f"In these labels, {fault}.")
+        findings = [_finding(organ, placed, stamps.get(organ), layout) for organ in placed.organs]
+        extents = {one.structure: extent_of(one.probability, anatomy.scan) for one in findings if one.probability}
+        reasons = [
+            *(verdict.about_earlier(organ) for organ, stamp in stamps.items() if stamp.needed_review),
+            *([verdict.BESIDE_LIVER] if placed.beside_liver else []),
+        ]
+        if fault := label_fault(OrientedScan(source.image), OrientedScan(on_scan), placed.organs - stamps.keys()):
+            reasons.append(Reason("input", f"In these labels, {fault}."))
+        notes = source.provenance.notes + (_WITHIN_LIVER,) * bool(placed.within_liver)
+        source = replace(source, provenance=replace(source.provenance, notes=notes))
+        name = next((stamp.model for stamp in stamps.values() if stamp.model), "none")
+        return assemble(source, anatomy, on_scan, findings, extents, reasons, name)
+
+
+def map_of(mask: Volume, scan: Layout) -> Volume | None:
+    """A smooth map of a mask that lies in a crop of the scan's grid; None if it is empty."""
+    bounds = mask.bounds_above(1, margin_mm=3 * FINE_MM + scan.grid.spacing.max())
+    if bounds is None:
+        return None
+    around = mask.within(scan.grid.crop(scan.grid.box_between(*bounds)))
+    share = resample(around.with_voxels(around.voxels.view(np.uint8)), around.grid.with_spacing(FINE_MM), (0, 1))
+    smooth = blur(share)
+    return smooth if smooth.voxels.max() >= HALF else share
+
+
+def _finding(organ: Structure, placed: Placed, stamp: Stamp | None, layout: Layout) -> Finding:
+    """It counts as edited unless it is, voxel for voxel, what a model gave."""
+    mask = placed.labels.with_voxels(placed.labels.voxels == organ.value)
+    finding = Finding(organ, map_of(mask, layout), volume_ml=layout.millilitres(mask.voxels), edited=True)
+    if stamp is None:
+        return finding
+    is_unchanged = stamp.digest == digest_of(placed.labels if stamp.is_of_whole_file else mask)
+    experimental = _is_experimental(organ) if stamp.is_of_whole_file else stamp.experimental
+    return replace(finding, edited=not (is_unchanged and stamp.was_automatic), experimental=experimental)
+
+
+def _is_experimental(organ: Structure) -> bool:
+    """A NIfTI header has no room to say, so the bundled model is taken to have drawn it."""
+    if organ == LIVER:
+        return False
+    model = bundled("organs").organs
+    return not (model and organ in model.scores) or model.scores[organ].experimental

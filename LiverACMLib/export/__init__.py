@@ -1,0 +1,1 @@
+"""Write a result: file formats, pictures and the report."""

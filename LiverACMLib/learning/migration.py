@@ -1,0 +1,41 @@
+"""Bring the tree of a model file of format 1 up to date. That format left its classes and thresholds unsaid."""
+
+from .modelfile import Tree
+
+_CLASSES = "liver", "spleen", "right kidney", "left kidney", "pancreas", "right lung", "left lung", "bladder"
+_LIVER_LIMITS = {"sure": 0.8, "least_unsure_ml": 100.0, "beyond_doubt": 0.965, "least_fit": 0.82, "most_rival": 0.5}
+_SOLID: Tree = {"in_air": False, "margin_mm": 27.0, "least_piece": None, "cut": 0.5, "landmarks": [], "phase_from": []}
+_LUNG = _SOLID | {"in_air": True}
+_PANCREAS = _SOLID | {"margin_mm": 40.0, "least_piece": 0.15, "cut": 0.3}
+_PANCREAS |= {"landmarks": list(_CLASSES[:5]), "phase_from": list(_CLASSES[:2])}
+
+
+def _thresholds(usual_error: float, most_ml: float | None = None) -> Tree:
+    small, medium = (max(1 - times * usual_error, 0.25) for times in (1.6, 3.4))
+    least_dice = [[8, small], [50, medium], [150, 0.25]]
+    return {"review_below": 1 - 1.6 * usual_error, "least_dice": least_dice, "most_ml": most_ml}
+
+
+_REFINERS = {
+    "spleen": (_SOLID, _thresholds(15 / 185, 800)),
+    "kidney": (_SOLID, _thresholds(15 / 185, 330)),
+    "pancreas": (_PANCREAS, _thresholds(58 / 142)),
+    "lung": (_LUNG, _thresholds(10 / 190)),
+    "bladder": (_SOLID, _thresholds(40 / 160) | {"least_dice": [[15, 0.25]]}),
+}
+
+
+def from_format_1(tree: Tree) -> Tree:
+    """The liver's keys lay at the top, and the organs were known by their label values."""
+    parts = {"liver": tree | {"limits": _LIVER_LIMITS}} if tree.get("method") == "liver" else {}
+    if organs := tree.get("organs"):
+        scores = {_CLASSES[score.pop("label") - 1]: score for score in organs["scores"]}
+        refiners = list(map(_refiner, organs["refiners"]))
+        parts["organs"] = organs | {"classes": _CLASSES, "refiners": refiners, "scores": scores}
+    return parts
+
+
+def _refiner(tree: Tree) -> Tree:
+    names = [_CLASSES[label - 1] for label in tree["labels"]]
+    treatment, thresholds = _REFINERS[names[0].split()[-1]]
+    return tree | {"organs": names, "treatment": treatment, "thresholds": thresholds}

@@ -1,1 +1,0 @@
-"""The liver method. `pipeline` lists its stages and `training` fits them."""

@@ -1,1 +1,0 @@
-"""Eight organs without registration. `pipeline` lists the stages."""

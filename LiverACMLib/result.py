@@ -1,0 +1,206 @@
+"""What a segmentation returns."""
+
+import functools
+import io
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import SimpleITK as sitk
+
+from . import captions
+from .export import formats
+from .findings import Finding, Reason, Status
+from .painting import on_scan_grid
+from .review import status
+from .review.places import Place, uncertain_places
+from .review.stamps import digest_of
+from .scan.attenuation import mean_under
+from .scan.filters import blur
+from .scan.layout import Layout
+from .scan.source import Source
+from .scan.volume import FULL, HALF, Volume
+from .structures import LIVER, SPLEEN, Structure
+
+_BRIEF = "status", "organ_status", "volumes_ml", "partial", "experimental", "edited", "model"
+_TRUST = "confidence", "organ_confidence", "reasons", "organ_reasons", "notes"
+_ATTENUATION = "mean_hu", "liver_to_spleen_ratio", "liver_minus_spleen_hu", "image_kind"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """The labels of one scan and how far to trust them. It keeps the scan, so that it can be saved in any format.
+
+    `status` is "ok", "review" (look closely; `reasons` says where and why) or "absent" (no liver; its mask is empty).
+    docs/reference.md describes each attribute.
+    """
+
+    labels: sitk.Image
+    findings: dict[Structure, Finding]
+    causes: tuple[Reason, ...]
+    model: str
+    source: Source
+    layout: Layout
+
+    @property
+    def status(self) -> Status:
+        return status.whole_status(self.findings, self.causes)
+
+    @property
+    def reasons(self) -> list[str]:
+        return [reason.sentence for reason in status.reasons_for_whole(self.findings, self.causes)]
+
+    @property
+    def organ_status(self) -> dict[str, Status]:
+        return {organ.name: status.status_from(status.reasons_about(organ, self.causes)) for organ in self.findings}
+
+    @property
+    def organ_reasons(self) -> dict[str, list[str]]:
+        return {
+            organ.name: [reason.sentence for reason in status.reasons_about(organ, self.causes)]
+            for organ in self.findings
+        }
+
+    @property
+    def volumes_ml(self) -> dict[str, float]:
+        return {organ.name: round(finding.volume_ml, 1) for organ, finding in self.findings.items()}
+
+    @property
+    def confidence(self) -> float:
+        return round((LIVER in self.findings and self.findings[LIVER].confidence) or 0.0, 3)
+
+    @property
+    def organ_confidence(self) -> dict[str, float]:
+        others = (finding for organ, finding in self.findings.items() if organ != LIVER)
+        return {finding.structure.name: round(finding.confidence, 3) for finding in others if finding.confidence}
+
+    @property
+    def partial(self) -> list[str]:
+        return [organ.name for organ, finding in self.findings.items() if finding.partial]
+
+    @property
+    def experimental(self) -> list[str]:
+        return [organ.name for organ, finding in self.findings.items() if finding.experimental]
+
+    @property
+    def edited(self) -> list[str]:
+        return [organ.name for organ, finding in self.findings.items() if finding.edited]
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self.source.provenance.notes)
+
+    @property
+    def image_kind(self) -> str:
+        return self.source.provenance.image_kind
+
+    @functools.cached_property
+    def mean_hu(self) -> dict[str, float]:
+        ct = self.layout.view(self.source.image)
+        means = {organ.name: mean_under(ct, self.labelled(organ), organ.value) for organ in self.findings}
+        return {name: round(mean, 1) for name, mean in means.items() if mean is not None}
+
+    @property
+    def liver_minus_spleen_hu(self) -> float | None:
+        liver, spleen = self.mean_hu.get(LIVER.name), self.mean_hu.get(SPLEEN.name)
+        return None if liver is None or spleen is None else round(liver - spleen, 1)
+
+    @property
+    def liver_to_spleen_ratio(self) -> float | None:
+        liver, spleen = self.mean_hu.get(LIVER.name), self.mean_hu.get(SPLEEN.name)
+        return None if liver is None or spleen is None or spleen < 1 else round(liver / spleen, 3)
+
+    @property
+    def legend(self) -> dict[str, dict[str, Any]]:
+        return {
+            organ.name: {"label": organ.value, "colour": list(organ.colour), "snomed_ct": organ.code[0]}
+            for organ in self.findings
+        }
+
+    @property
+    def main(self) -> Finding:
+        """The liver's finding or, if that was not asked for, the first. The maps and places below are of this one."""
+        return next(iter(self.findings.values()))
+
+    @functools.cached_property
+    def uncertain_places(self) -> list[Place]:
+        return uncertain_places(self.main, self.layout)
+
+    @functools.cached_property
+    def probability(self) -> sitk.Image:
+        """As float32 on the input's grid; 0.5 is the labels' edge."""
+        part = on_scan_grid(self.main.probability or self.layout.grid.nothing(), self.layout)
+        inside = self.layout.view(self.labels).voxels[self.layout.grid.box_between(*part.grid.bounds)]
+        agreeing = np.where(
+            inside == self.main.structure.value, np.maximum(part.voxels, HALF), np.minimum(part.voxels, HALF - 1)
+        )
+        return self.layout.to_image(part.with_voxels(agreeing / np.float32(FULL)))
+
+    @functools.cached_property
+    def uncertainty(self) -> sitk.Image:
+        """From 0 to 1, how unsure the model is: float32 on a 3 mm grid around the organ, in the input's space."""
+        lumps = blur(
+            self.main.doubt or self.layout.grid.nothing(), 3
+        )  # unblurred, the thin doubt along every edge would hide them
+        return self.layout.placed(lumps.with_voxels(lumps.voxels / np.float32(FULL)))
+
+    def labelled(self, organ: Structure | None = None) -> Volume:
+        """The labels in a crop of the scan's grid that holds one organ, or all."""
+        findings = [self.findings[organ]] if organ else self.findings.values()
+        grid = self.layout.grid
+        box = grid.box_around((one.probability for one in findings if one.probability), grid.spacing)
+        return Volume(self.layout.view(self.labels).voxels[box], grid.crop(box))
+
+    def mask(self, organ: Structure) -> Volume:
+        """One organ's voxels, in a crop of the scan's grid."""
+        labels = self.labelled(organ)
+        return labels.with_voxels(labels.voxels == organ.value)
+
+    @functools.cached_property
+    def digest(self) -> str:
+        """Label files carry this and `digests`, so that a later change to them is known for an edit."""
+        return digest_of(self.labelled())
+
+    @functools.cached_property
+    def digests(self) -> dict[str, str]:
+        return {organ.name: digest_of(self.mask(organ)) for organ in self.findings}
+
+    @functools.cached_property
+    def brief(self) -> captions.Summary:
+        """The part of the summary that captions need, which costs nothing to make."""
+        return {name: getattr(self, name) for name in _BRIEF}
+
+    def summary(self) -> dict[str, Any]:
+        """All but the images, ready for JSON."""
+        places = [asdict(place) for place in self.uncertain_places]
+        names = *_BRIEF, *_TRUST, *_ATTENUATION, "legend"
+        return {name: getattr(self, name) for name in names} | {"uncertain_places": places}
+
+    def save(self, path: str | os.PathLike[str], *, rtstruct: bool = False, overwrite: bool = False) -> None:
+        """The suffix names the format: any that `-o` takes, .html for the report or .json for the summary."""
+        outputs = formats.Outputs([Path(path)], list(self.findings), rtstruct)
+        with outputs.staged(overwrite) as write:
+            write(self)
+
+    def headline(self) -> str:
+        """A line for each organ. The liver's has the status of the whole."""
+        lines = []
+        for organ, finding in self.findings.items():
+            state = self.status if organ == LIVER else self.organ_status[organ.name]
+            expected = f", expected Dice {finding.confidence:.2f}" if finding.confidence else ""
+            line = f"{organ.title} {captions.volume_text(self.brief, organ)}, status {state}{expected}"
+            lines.append(f"No {organ.name} found" if state == "absent" else line)
+        return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        return f"Result(status={self.status!r}, volumes_ml={self.volumes_ml}, reasons={self.reasons})"
+
+    def _repr_png_(self) -> bytes:
+        """What a notebook shows."""
+        from .export.picture import result_in_planes
+
+        content = io.BytesIO()
+        result_in_planes(self, self.headline().splitlines()[0]).save(content, "PNG")
+        return content.getvalue()

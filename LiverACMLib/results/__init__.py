@@ -1,1 +1,0 @@
-"""Results: measures, confidence, files and pictures."""

@@ -1,0 +1,1 @@
+"""The liver, by atlases and auto-context. `pipeline` lists the stages."""

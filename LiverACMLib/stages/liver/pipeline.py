@@ -1,0 +1,77 @@
+"""The stages that find the liver, in order."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ...findings import Finding
+from ...learning.autocontext import run
+from ...learning.maps import Maps, whole_scan_maps
+from ...scan.oriented import Scan
+from ...scan.volume import HALF
+from ...structures import LIVER
+from ..anatomy import Anatomy
+from ..surface import finish_surface, settle, start_outline
+from .evidence import Evidence, is_phantom
+from .field import open_field
+from .liver_model import LiverModel
+from .locate import located_liver, start_locating
+from .sequences import RegionLabelling, find_regions, fuse
+
+
+def find_liver(anatomy: Anatomy, model: LiverModel, begin: Callable[[str], None]) -> Finding:
+    """Outline the liver and judge it, calling `begin` with each stage's name."""
+    scan, limits, threshold = anatomy.scan, model.limits, model.calibration.threshold
+    nothing = Finding(LIVER).concerned("unjudged", threshold is None)
+    evidence = outline_liver(scan, model, begin, anatomy.whole)
+    if evidence is None:
+        return nothing
+    confidence = float(model.calibration.expected_dice(evidence.signs(scan.grid.spacing.max())))
+    is_unsure, in_abdomen = threshold is not None and confidence < threshold, anatomy.is_in_abdomen(evidence.fused)
+    # A model that cannot judge itself may be of patients unlike any that the anatomy's classifier has met.
+    is_stray = not in_abdomen and threshold is not None and confidence < limits.beyond_doubt
+    is_speck = evidence.liver.millilitres < (LIVER.least_ml if confidence >= limits.sure else limits.least_unsure_ml)
+    if is_stray or is_speck or (is_unsure and is_phantom(evidence.field.maps)):
+        return nothing
+    return (
+        Finding(LIVER, evidence.liver, confidence, evidence.doubt, nothing.concerns)
+        .concerned("uncertain", is_unsure)
+        .concerned("odd shape", bool(model.locate) and evidence.shape_fit < limits.least_fit)
+        .concerned("no abdomen", not in_abdomen)
+        .concerned("stacked", evidence.rival > limits.most_rival)
+    )
+
+
+def outline_liver(
+    scan: Scan, model: LiverModel, begin: Callable[[str], None], whole: Maps | None = None
+) -> Evidence | None:
+    """None if nothing like a liver is located."""
+    begin("locate")
+    locating = start_locating(whole or whole_scan_maps(scan), scan)
+    run(model.locate, locating)
+    located = located_liver(model.locate, locating.probability, scan.grid)
+    if located is None:
+        return None
+
+    begin("align")
+    field = open_field(locating.maps, located, [space.atlas for space in model.spaces], scan.axes)
+
+    begin("mean-shift")
+    regions = find_regions(field, model.switches)
+
+    begin("classify")
+    sequences = [RegionLabelling(field, regions, alignment) for alignment in field.alignments]
+    for space, sequence in zip(model.spaces, sequences, strict=True):
+        run(space.steps, sequence)
+
+    begin("fuse")
+    opinions, fused = fuse(field, regions, sequences, [space.accuracy for space in model.spaces], model.switches)
+    if not model.surface:
+        return Evidence(fused, field, regions, opinions, fused, fused)
+
+    begin("surface")
+    around = field.surroundings(scan.axes)
+    outline, surface = settle(start_outline(around, fused), model.outline, model.surface, around, scan)
+    rival = float(np.sum(locating.probability.voxels >= HALF) / np.sum(located.voxels >= HALF) - 1)
+    liver = finish_surface(surface, scan.grid, LIVER.treatment)
+    return Evidence(liver, field, regions, opinions, fused, outline, rival)

@@ -1,0 +1,74 @@
+"""Region-wise auto-context in one atlas's space.
+
+The scan is never resampled into the atlas: the affine map moves the probes' offsets instead.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...learning.band import with_context
+from ...learning.probes import Sites
+from ...scan.resample import resample
+from ...scan.volume import Volume, as_bytes
+from .align import Alignment
+from .field import Field
+from .fusion import choquet, densities
+from .liver_model import Switches
+from .meanshift import Regions, over_segment
+
+
+def find_regions(field: Field, switches: Switches) -> Regions:
+    """Over-segment the tissue that lies within about 2 cm of the located liver, or that the atlases suggest."""
+    ct = field.maps.get("ct")
+    prior = resample(field.maps.get("prior"), ct.grid)
+    near = resample(field.maps.get("located", 6.0, 6), ct.grid)
+    suspect = (near.voxels > 4) | (field.maps.get("joined", 3.0, 1).voxels > 70)
+    inside = (suspect | (prior.voxels > 40)) & (ct.voxels > 20)
+    inside.flat[near.voxels.argmax()] = True  # later stages need at least one region
+    if switches.mean_shift == "off":
+        voxels = np.flatnonzero(inside)
+        return Regions(voxels, np.arange(len(voxels)), voxels, np.arange(len(voxels)))
+    return over_segment(
+        ct, prior if switches.mean_shift == "with prior" else prior.with_voxels(0 * prior.voxels), inside
+    )
+
+
+class RegionLabelling:
+    """A `Labelling` that classifies a sample of each region and gives all its voxels the sample's mean."""
+
+    def __init__(self, field: Field, regions: Regions, alignment: Alignment) -> None:
+        self._field = field
+        self._regions = regions
+        self._alignment = alignment
+        self.values: np.ndarray | None = None  # a byte for each region, once a step has run
+
+    @property
+    def probability(self) -> Volume:
+        ct = self._field.maps.get("ct")
+        if self.values is None:
+            return resample(self._field.maps.get("located"), ct.grid)
+        return self._regions.paint(self.values, ct)
+
+    def ask(self, spacing_mm: float) -> Sites:
+        maps = with_context(self._field.maps, self.probability)
+        points = maps.get("ct").grid.points(self._regions.samples)
+        outline = maps.get("context", 2 * spacing_mm, 2)
+        return Sites(points, maps, self._alignment.frame, outline, self._field.readouts(self._alignment))
+
+    def answer(self, probabilities: np.ndarray) -> None:
+        self.values = as_bytes(self._regions.means(probabilities))
+
+
+def fuse(
+    field: Field,
+    regions: Regions,
+    sequences: Sequence[RegionLabelling],
+    accuracies: Sequence[float],
+    switches: Switches,
+) -> tuple[np.ndarray, Volume]:
+    """Each sequence's byte for each region, and the map of their Choquet integral."""
+    opinions = np.array([sequence.values for sequence in sequences])
+    density = densities(np.array(accuracies), np.array([alignment.fit for alignment in field.alignments]))
+    fused = choquet(opinions, density) if switches.fusion == "choquet" else opinions.mean(axis=0)
+    return opinions, regions.paint(as_bytes(fused), field.maps.get("ct"))

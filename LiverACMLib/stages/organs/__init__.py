@@ -1,0 +1,1 @@
+"""The other organs, without registration. `pipeline` lists the stages."""

@@ -1,0 +1,123 @@
+"""A trained model of the organs besides the liver, and how it is stored."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from ...learning.autocontext import Step, steps_from_trees, steps_to_trees
+from ...learning.calibration import Calibration
+from ...learning.modelfile import Tree
+from ...scan.overlap import jaccard_from
+from ...structures import Structure, Treatment, named
+from .hierarchy import Settings
+
+_DEPENDABLE_JACCARD = 70  # a Dice of 0.82: below it, an outline is a rough guide and its volume is not to be used
+_CHANCE = 50  # twice the spread of an organ's Jaccard from scan to scan
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """What a refiner makes of a find, by its volume and its expected Dice."""
+
+    review_below: float
+    least_dice: tuple[tuple[float, float], ...]  # from each volume in mL upwards, the least Dice that is believed
+    most_ml: float | None
+
+    def believes(self, volume_ml: float, confidence: float) -> bool:
+        return any(volume_ml >= least_ml and confidence >= dice for least_ml, dice in self.least_dice)
+
+    def doubts(self, volume_ml: float, confidence: float) -> bool:
+        return confidence < self.review_below or volume_ml > (self.most_ml or np.inf)
+
+
+@dataclass(frozen=True, eq=False)
+class Refiner:
+    """The surface stage of one organ, or of a pair."""
+
+    organs: tuple[Structure, ...]
+    treatment: Treatment
+    outline: tuple[Step, ...]
+    surface: tuple[Step, ...]
+    calibration: Calibration
+    thresholds: Thresholds
+
+
+@dataclass(frozen=True)
+class Score:
+    """An organ's median Jaccard, in per cent, on so many scans that people labelled and the model did not see."""
+
+    jaccard: float
+    scans: int
+
+    @staticmethod
+    def of(dice: Sequence[float]) -> "Score":
+        return Score(round(float(np.median(list(map(jaccard_from, dice)))), 1) if dice else 0.0, len(dice))
+
+    @property
+    def experimental(self) -> bool:
+        """Whether the true figure could well be too low, given how few scans it rests on."""
+        return not self.scans or self.jaccard - _CHANCE / self.scans**0.5 < _DEPENDABLE_JACCARD
+
+    def in_words(self) -> str:
+        figure = f"median Jaccard {self.jaccard:.0f} on {self.scans} scans left out" if self.scans else "not scored"
+        return figure + ("; experimental" if self.experimental else "")
+
+
+@dataclass(frozen=True, eq=False)
+class OrganModel:
+    """It offers the organs that it has `scores` for; its other `classes`, such as the liver, are only context.
+
+    An organ without a refiner is left as the CRF has it.
+    """
+
+    classes: tuple[Structure, ...]
+    settings: Settings
+    levels: tuple[Step, ...]
+    refiners: tuple[Refiner, ...]
+    scores: dict[Structure, Score]
+    name: str = "unsaved organ model"
+
+    def refiner_of(self, organ: Structure) -> Refiner | None:
+        return next((refiner for refiner in self.refiners if organ in refiner.organs), None)
+
+
+def organs_to_tree(model: OrganModel) -> Tree:
+    refiners = [
+        {
+            "organs": [organ.name for organ in refiner.organs],
+            "outline": steps_to_trees(refiner.outline),
+            "surface": steps_to_trees(refiner.surface),
+            **{name: asdict(getattr(refiner, name)) for name in ("treatment", "calibration", "thresholds")},
+        }
+        for refiner in model.refiners
+    ]
+    return {
+        "classes": [organ.name for organ in model.classes],
+        "settings": asdict(model.settings),
+        "levels": steps_to_trees(model.levels),
+        "refiners": refiners,
+        "scores": {organ.name: asdict(score) for organ, score in model.scores.items()},
+    }
+
+
+def organs_from_tree(tree: Tree) -> OrganModel:
+    refiners = tuple(
+        Refiner(
+            tuple(map(named, part["organs"])),
+            Treatment(**_with_tuples(part["treatment"])),
+            steps_from_trees(part["outline"]),
+            steps_from_trees(part["surface"]),
+            Calibration(**part["calibration"]),
+            Thresholds(**_with_tuples(part["thresholds"])),
+        )
+        for part in tree["refiners"]
+    )
+    classes, settings = tuple(map(named, tree["classes"])), Settings(**_with_tuples(tree["settings"]))
+    scores = {named(name): Score(**score) for name, score in tree["scores"].items()}
+    return OrganModel(classes, settings, steps_from_trees(tree["levels"]), refiners, scores)
+
+
+def _with_tuples(tree: Tree) -> dict[str, Any]:
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in tree.items()}

@@ -1,0 +1,139 @@
+"""Every structure that LiverACM knows, in one table. A new one needs a row here, and labels to learn it from."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from .errors import InputError
+
+Code = tuple[str, str]  # in SNOMED CT, and its meaning
+OrganChoice = str | Iterable[str]
+CATEGORY = "123037004", "Anatomical Structure"
+_SIDE_CODES = {"right": ("24028007", "Right"), "left": ("7771000", "Left")}
+
+
+@dataclass(frozen=True)
+class Treatment:
+    """How the surface stage treats a structure. A model keeps a copy of the one that it was trained with."""
+
+    in_air: bool = False  # it is darker than fat, and its edges are too thin to smooth
+    margin_mm: float = 27.0  # the room that it has to grow beyond its supervoxels
+    least_piece: float | None = None  # pieces of this share of the largest are kept too
+    cut: float = 0.5  # the probability at its edge; for an uncertain outline, the best is half the expected Dice
+    # One that has landmarks is hard to see. It is searched for widely, by its position beside these, and is believed
+    # only beside one of them.
+    landmarks: tuple[str, ...] = ()
+    phase_from: tuple[str, ...] = ()  # the organs whose brightness tells it the contrast phase
+
+
+@dataclass(frozen=True)
+class Structure:
+    """Colours and codes are those of Slicer's general anatomy list. The two of a pair share a code."""
+
+    name: str
+    value: int  # in its layer's label map
+    colour: tuple[int, int, int]
+    code: Code
+    side: Literal["right", "left"] | None = None
+    layer: str = "labels"
+    parent: str | None = None  # the structure that it lies in
+    precedence: int = 99  # of two that claim a voxel, the lower number wins
+    least_ml: float = 8.0  # a smaller find is dropped
+    most_ml: float | None = None  # larger ones were rare in training, so their expected Dice is unreliable
+    may_be_empty: bool = False  # so a small, doubtful find is still believed
+    across: tuple[float, float] = (-1, 1)  # where its middle may lie, from the body's right side (-1) to its left (1)
+    below_dome_mm: float | None = None  # how far its middle usually lies below the top of the liver
+    treatment: Treatment = Treatment()
+
+    @property
+    def title(self) -> str:
+        return self.name.capitalize()
+
+    @property
+    def key(self) -> str:
+        """For a segment's ID, a column or a file's name."""
+        return self.name.replace(" ", "_")
+
+    @property
+    def side_code(self) -> Code | None:
+        return _SIDE_CODES[self.side] if self.side else None
+
+    @property
+    def is_abdominal(self) -> bool:
+        return self.below_dome_mm is not None and 0 < self.below_dome_mm < 250
+
+    @property
+    def kin(self) -> "tuple[Structure, ...]":
+        """Itself, or the two of its pair with the right one first."""
+        return tuple(other for other in STRUCTURES if other is self or (self.side and other.code == self.code))
+
+    @property
+    def mirrored(self) -> "Structure":
+        return next((other for other in self.kin if other is not self), self)
+
+    @property
+    def terminology(self) -> str:
+        codes = "~".join("^".join(("SCT", *code)) if code else "^^" for code in (CATEGORY, self.code, self.side_code))
+        return (
+            f"Segmentation category and type - 3D Slicer General Anatomy list~{codes}"
+            "~Anatomic codes - DICOM master list~^^~^^"
+        )
+
+
+_KIDNEY, _LUNG = ("64033007", "Kidney"), ("39607008", "Lung")
+_IN_AIR = Treatment(in_air=True)
+_HARD_TO_SEE = Treatment(
+    margin_mm=40.0,
+    least_piece=0.15,  # its neck is thin
+    cut=0.3,
+    landmarks=("liver", "spleen", "right kidney", "left kidney", "pancreas"),
+    phase_from=("liver", "spleen"),
+)
+
+# fmt: off
+STRUCTURES = [
+    Structure("liver", 1, (221, 130, 101), ("10200004", "Liver"),
+              precedence=0, least_ml=15, across=(-1, 0.25), below_dome_mm=70),
+    Structure("spleen", 2, (157, 108, 162), ("78961009", "Spleen"),
+              precedence=2, most_ml=800, across=(0.1, 1), below_dome_mm=70),
+    Structure("right kidney", 3, (185, 102, 83), _KIDNEY, "right",
+              precedence=1, most_ml=330, across=(-1, 0.05), below_dome_mm=160),
+    Structure("left kidney", 4, (185, 102, 83), _KIDNEY, "left",
+              precedence=1, most_ml=330, across=(-0.05, 1), below_dome_mm=150),
+    Structure("pancreas", 5, (249, 180, 111), ("15776009", "Pancreas"),
+              precedence=3, across=(-0.4, 0.6), below_dome_mm=115, treatment=_HARD_TO_SEE),
+    Structure("right lung", 6, (197, 165, 145), _LUNG, "right",
+              precedence=5, across=(-1, 0), below_dome_mm=-70, treatment=_IN_AIR),
+    Structure("left lung", 7, (197, 165, 145), _LUNG, "left",
+              precedence=5, across=(0, 1), below_dome_mm=-70, treatment=_IN_AIR),
+    Structure("bladder", 8, (222, 154, 132), ("89837001", "Bladder"),
+              precedence=4, least_ml=15, may_be_empty=True, across=(-0.3, 0.3), below_dome_mm=370),
+]
+# fmt: on
+
+
+def all_organs() -> list[Structure]:
+    return [structure for structure in STRUCTURES if structure.layer == "labels"]
+
+
+def named(name: str) -> Structure:
+    found = next((structure for structure in STRUCTURES if structure.name == name), None)
+    if found is None:
+        raise InputError(f"This LiverACM does not know the structure {name!r}; upgrade it.")
+    return found
+
+
+LIVER, SPLEEN = named("liver"), named("spleen")
+
+
+def organs_named(choice: OrganChoice) -> list[Structure] | None:
+    """In the table's order; None for "all", which leaves the choice to the model. A plural names both of a pair."""
+    words = choice.split(",") if isinstance(choice, str) else choice if isinstance(choice, Iterable) else [choice]
+    names = {re.sub(r"[\s_-]+", " ", str(word).strip().lower()) for word in words} - {""}
+    spellings = {organ: {organ.name, *([f"{organ.code[1].lower()}s"] if organ.side else [])} for organ in all_organs()}
+    unknown = names.difference(["all"], *spellings.values())
+    if unknown or not names:
+        fault = f"There is no organ called {min(unknown)!r}" if unknown else "No organ is named"
+        raise InputError(f"{fault}; give all, or any of {', '.join(organ.key for organ in spellings)}.")
+    return None if "all" in names else [organ for organ, own in spellings.items() if own & names]

@@ -1,0 +1,1 @@
+"""Make and adapt models from labelled scans."""

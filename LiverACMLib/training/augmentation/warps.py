@@ -1,0 +1,117 @@
+"""Random changes of pose, size and shape."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial.transform import Rotation
+
+from ...scan.interpolate import trilinear
+from ...scan.parallel import kernel
+from ...scan.volume import Grid, Volume
+
+_LATTICE_MM = 12.0
+
+
+@dataclass(frozen=True, eq=False)
+class Warp:
+    """For each point of a lattice, where in the original scan it is read from: three volumes of mm, as z, y, x."""
+
+    sources: tuple[Volume, ...]
+
+    def apply(self, volume: Volume, grid: Grid) -> Volume:
+        """The warped volume on `grid`. Beyond its edges the nearest voxel is repeated."""
+        lattice = self.sources[0].grid
+        field = np.stack([source.voxels for source in self.sources], axis=-1)
+        field = ((field - volume.grid.origin) / volume.grid.spacing).astype(np.float32)
+        out = np.empty(grid.shape, np.uint8)
+        _warp(volume.voxels, field, (grid.origin - lattice.origin) / _LATTICE_MM, grid.spacing / _LATTICE_MM, out)
+        return Volume(out, grid)
+
+    def bounds_of(self, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+        """Corners around all that is read from between two corners of the original."""
+        inside = np.all([(s.voxels > low[i]) & (s.voxels < high[i]) for i, s in enumerate(self.sources)], axis=0)
+        return self.sources[0].with_voxels(inside).bounds_above(1, _LATTICE_MM)
+
+    def usable(self, original: Grid) -> tuple[np.ndarray, np.ndarray]:
+        """The corners of `original`, less the slices at either end that are read from beyond it."""
+        low, high = original.bounds
+        read_from, lattice = np.median(self.sources[0].voxels, axis=(1, 2)), self.sources[0].grid
+        heights = lattice.origin[0] + lattice.spacing[0] * np.arange(len(read_from))
+        ends = np.interp([low[0], high[0]], np.maximum.accumulate(read_from), heights)
+        low[0], high[0] = max(low[0], ends[0]), min(high[0], ends[1])
+        return low, high
+
+
+def no_warp(grid: Grid) -> Warp:
+    lattice = _lattice_over(grid)
+    return Warp(tuple(Volume(source.reshape(lattice.shape), lattice) for source in lattice.all_points()))
+
+
+def random_warp(random: np.random.Generator, grid: Grid, pivot: np.ndarray, linear: np.ndarray, bend_mm: float) -> Warp:
+    """Over `grid`, the map `linear` about `pivot`, plus smooth random displacements of about `bend_mm`."""
+    lattice = _lattice_over(grid)
+    points = lattice.all_points() - pivot[:, None]
+    sources = (linear @ points + pivot[:, None]).reshape(3, *lattice.shape)
+    for reach_mm, share in (55, 1.0), (22, 0.35):
+        noise = ndimage.gaussian_filter(random.normal(size=sources.shape), reach_mm / _LATTICE_MM, mode="wrap",
+                                        truncate=2.5, axes=(1, 2, 3))  # fmt: skip
+        sources += noise * (share * bend_mm / noise.std())
+    return Warp(tuple(Volume(source.astype(np.float32), lattice) for source in sources))
+
+
+def pulled(warp: Warp, start: np.ndarray, pull: np.ndarray, reach_mm: float) -> Warp:
+    """The same warp, after the tissue at `start` has been dragged by `pull` (at most 1.5 times the reach)."""
+    sources = np.array([source.voxels for source in warp.sources])
+    offsets = sources - (start + pull)[:, None, None, None]
+    sources -= pull[:, None, None, None] * np.exp(-np.square(offsets).sum(axis=0) / (2 * reach_mm**2))
+    return Warp(tuple(warp.sources[0].with_voxels(source) for source in sources))
+
+
+def swollen(warp: Warp, centre: np.ndarray, growth: float, reach_mm: float) -> Warp:
+    """The same warp, after the tissue around `centre` has grown in length by the factor `growth`."""
+    sources = np.array([source.voxels for source in warp.sources])
+    offsets = sources - centre[:, None, None, None]
+    sources -= offsets * (1 - 1 / growth) * np.exp(-np.square(offsets).sum(axis=0) / (2 * reach_mm**2))
+    return Warp(tuple(warp.sources[0].with_voxels(source) for source in sources))
+
+
+def random_pose(random: np.random.Generator) -> np.ndarray:
+    """A turn, a stretch and a change of size. One in ten shrinks the patient to a child."""
+    size = random.uniform(0.6, 0.85) if random.random() < 0.1 else np.exp(random.normal(0, 0.07))
+    turn = Rotation.from_rotvec(random.normal(0, [9, 5, 5]), degrees=True).as_matrix()
+    return np.asarray(turn @ np.diag(np.exp(random.normal(0, 0.08, 3))) / size)
+
+
+def _lattice_over(grid: Grid) -> Grid:
+    inner = grid.with_spacing(_LATTICE_MM)
+    return Grid(tuple(length + 2 for length in inner.shape), inner.spacing, inner.origin - _LATTICE_MM)
+
+
+@kernel
+def _warp(source: np.ndarray, field: np.ndarray, first: np.ndarray, step: np.ndarray, out: np.ndarray) -> None:
+    line = np.empty(field.shape[2:], np.float32)
+    for z in range(out.shape[0]):
+        k, dz = _cell(first[0] + z * step[0], field.shape[0])
+        for y in range(out.shape[1]):
+            j, dy = _cell(first[1] + y * step[1], field.shape[1])
+            for i in range(len(line)):
+                for axis in range(3):
+                    below = (1 - dy) * field[k, j, i, axis] + dy * field[k, j + 1, i, axis]
+                    above = (1 - dy) * field[k + 1, j, i, axis] + dy * field[k + 1, j + 1, i, axis]
+                    line[i, axis] = (1 - dz) * below + dz * above
+            for x in range(out.shape[2]):
+                i, dx = _cell(first[2] + x * step[2], field.shape[2])
+                value = trilinear(
+                    source,
+                    line[i, 0] + dx * (line[i + 1, 0] - line[i, 0]),
+                    line[i, 1] + dx * (line[i + 1, 1] - line[i, 1]),
+                    line[i, 2] + dx * (line[i + 1, 2] - line[i, 2]),
+                )[0]
+                out[z, y, x] = np.int32(value + 0.5)
+
+
+@kernel
+def _cell(position: float, length: int) -> tuple[int, float]:
+    cell = min(max(int(position), 0), length - 2)
+    return cell, position - cell

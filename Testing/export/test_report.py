@@ -1,0 +1,77 @@
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+
+import pytest
+import SimpleITK as sitk
+
+from LiverACMLib.cli import main
+from LiverACMLib.export.report import write_report
+from LiverACMLib.findings import Reason
+from LiverACMLib.scan.source import Provenance, Source, read_source
+from Testing.phantoms import torso, voxels_of
+
+
+@pytest.fixture
+def report(series_folder, tmp_path):
+    assert (
+        main(["segment", str(series_folder), "-o", str(tmp_path / "o.nii"), "--report", str(tmp_path / "r.html")]) == 0
+    )
+    return tmp_path / "r.html"
+
+
+def test_it_gives_the_figures_and_nothing_of_the_patient(report, series_folder, series_result, slices):
+    page = report.read_text(encoding="utf-8")
+    mean_hu = voxels_of(read_source(series_folder).image)[voxels_of(series_result.labels) == 1].mean()
+    assert f"{series_result.volumes_ml['liver']:.0f} mL" in page
+    assert f"<td>{mean_hu:.0f} HU" in page
+    assert re.findall(r'(?:src|href)="(.{5})', page) == ["data:"] * 2
+    assert not any(text in page for text in ("Plänted", "山田", slices[0].PatientID, slices[0].StudyDate))
+
+
+def test_text_stays_text(small_ct, small_result, tmp_path):
+    write_report(replace(small_result, causes=(Reason("input", "<script>&"),), model="<img>"), tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "&lt;script&gt;&amp;" in page
+    assert "&lt;img&gt;" in page
+
+
+def test_a_spectral_image_is_named_beside_each_attenuation(small_ct, small_organs, tmp_path):
+    provenance = Provenance(notes=("A <note>.",), image_kind="virtual unenhanced")
+    result = replace(small_organs, source=Source(small_ct, provenance=provenance))
+    write_report(result, tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert re.findall(r"<td>.* HU\)?(.*)", page) == [" (virtual unenhanced image)"] * 2
+    assert "<li>A &lt;note&gt;." in page
+    assert (result.summary()["image_kind"], result.summary()["notes"]) == ("virtual unenhanced", ["A <note>."])
+
+
+def test_a_scan_without_a_liver_has_a_report_and_an_empty_surface(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sitk.WriteImage(torso(0)[0] * 0 - 1000, "air.nii")
+    assert main(["segment", "air.nii", "-o", "o.stl", "--report", "r.html"]) == 0
+    assert "No liver was found" in (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert (tmp_path / "o.stl").stat().st_size == 84
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_a_browser_prints_it_on_one_page_with_its_pictures(report, tmp_path):
+    flags = "headless disable-gpu disable-quic no-first-run disable-sync"
+    flags += " disable-background-networking disable-component-update"
+    as_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    command = ["chromium", *(f"--{flag}" for flag in flags.split() + ["no-sandbox"] * as_root)]
+    command += [f"--user-data-dir={tmp_path / 'profile'}", f"--print-to-pdf={tmp_path / 'r.pdf'}", report.as_uri()]
+    subprocess.run(command, check=True, capture_output=True, timeout=120)
+    printed = (tmp_path / "r.pdf").read_bytes()
+    assert (len(re.findall(rb"/Type /Page\b", printed)), printed.count(b"/Width 1200")) == (1, 2)
+
+
+def test_all_organs_add_their_volumes_their_marks_and_the_liver_against_the_spleen(small_ct, small_organs, tmp_path):
+    write_report(small_organs, tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    liver, spleen = (voxels_of(small_ct)[voxels_of(small_organs.labels) == label].mean() for label in (1, 2))
+    assert f"ratio {liver / spleen:.2f}, difference {liver - spleen:+.0f} HU" in page
+    assert f"Left lung<td>{small_organs.volumes_ml['left lung']:.0f} mL (experimental, partial)" in page
+    assert "Bladder<td>not found (experimental)" in page
