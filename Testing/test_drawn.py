@@ -71,7 +71,7 @@ def test_drawn_labels_get_the_checks_that_a_models_do(small_ct, liver):
 @pytest.mark.parametrize(("name", "counted"), [("Tumor 1", True), ("Segment_2", False)])
 def test_a_segment_cut_out_of_the_liver_never_shrinks_it_in_silence(small_ct, liver, name, counted):
     piece = voxels_of(liver)
-    piece[:, :, 35:] = 0
+    piece[:, :, 55:] = 0
     piece = with_voxels(liver, piece)
     result = from_labels(small_ct, segmentation([liver - piece, piece], "Liver", name))
     assert (sitk.Hash(result.labels) == sitk.Hash(liver)) is counted

@@ -140,11 +140,11 @@ def _add_table(rows: list[dict[str, Any]]) -> Any:
     scene = slicer.mrmlScene
     table = scene.AddNewNodeByClass("vtkMRMLTableNode", scene.GenerateUniqueName(_("LiverACM results")))
     for name in rows[0]:
-        numeric = name in ("case", "confidence") or name.endswith("_ml")
+        numeric = name in ("case", "patient", "days") or name.endswith(("confidence", "_ml", "_hu", "_ratio"))
         column = vtk.vtkDoubleArray() if numeric else vtk.vtkStringArray()
         column.SetName(name)
         for row in rows:
-            column.InsertNextValue(float("nan") if row[name] is None else row[name])
+            column.InsertNextValue((float("nan") if numeric else "") if row[name] is None else row[name])
         table.AddColumn(column)
         if name.endswith("_ml"):
             table.SetColumnUnitLabel(name, "mL")

@@ -15,7 +15,7 @@ from .shading import shaded_views
 if TYPE_CHECKING:
     from ..result import Result
 
-_ORGAN_HEADINGS = '<table class="organs"><tr><th>Organ<th>Volume<th>Attenuation<th>Expected Dice<th>Status'
+_ORGAN_HEADINGS = '<table class="organs"><tr><th>Organ<th>Volume<th>Attenuation{}<th>Expected Dice<th>Status'
 _STEATOSIS = "The usual limits for steatosis hold only for scans without contrast."
 
 
@@ -35,7 +35,7 @@ def write_report(result: Result, path: Path) -> None:
     rows["Model"] = html.escape(result.model)
     parts = ["<table>", *(f"<tr><th>{name}<td>{value}" for name, value in rows.items()), "</table>"]
     if several:
-        parts += [_ORGAN_HEADINGS, *(_organ(result, organ) for organ in result.findings), "</table>"]
+        parts += [_ORGAN_HEADINGS.format(kind), *(_organ(result, organ) for organ in result.findings), "</table>"]
         notes += [EXPERIMENTAL] if result.experimental else []
     parts += ["<ul>", *(f"<li>{html.escape(note)}" for note in notes), "</ul>"]
     pictures = {"Outline in three planes": result_in_planes(result)}

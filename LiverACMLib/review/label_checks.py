@@ -12,7 +12,7 @@ _LATTICE_MM = 2.5
 _FAT_HU, _BODY_HU = -40, -30
 _IMPOSSIBLE_ML = {"right kidney": 2500, "left kidney": 2500, "pancreas": 500}  # even with tumours or cysts
 _LEAST_LIVER_SECTION = 0.09  # of the soft tissue in its widest slice; a kidney has about 0.06 and a liver 0.3
-MOST_ENCLOSED = 0.4  # the share of an organ's surface that may touch the liver; a right kidney's is under 0.3
+_MOST_ENCLOSED = 0.4  # the share of an organ's surface that may touch the liver; a right kidney's is under 0.3
 
 
 def label_fault(ct: OrientedScan, labels: OrientedScan, checked: Collection[Structure]) -> str | None:
@@ -24,7 +24,7 @@ def label_fault(ct: OrientedScan, labels: OrientedScan, checked: Collection[Stru
         return f"it has no label {LIVER.value}, but has the value {values.max():g}; number the liver {LIVER.value}"
     for organ, mask in masks.items():
         may_touch = organ == LIVER or organ.treatment.in_air or LIVER not in masks
-        if not may_touch and share_touching(mask, masks[LIVER]) > MOST_ENCLOSED:
+        if not may_touch and share_touching(mask, masks[LIVER]) > _MOST_ENCLOSED:
             return (
                 f"label {organ.value} ({organ.name}) lies inside the liver, as a tumour or a vessel does; "
                 f"give it the liver's number, {LIVER.value}"

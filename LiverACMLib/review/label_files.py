@@ -44,7 +44,7 @@ def layers_of(image: sitk.Image, unknown_value: int = 0) -> list[sitk.Image]:
         return [as_volume(image, "A label map")]
     layers = []
     for layer in range(image.GetNumberOfComponentsPerPixel()):
-        theirs = image if image.GetNumberOfComponentsPerPixel() == 1 else sitk.VectorIndexSelectionCast(image, layer)
+        theirs = sitk.VectorIndexSelectionCast(image, layer) if "vector" in image.GetPixelIDTypeAsString() else image
         labels = np.zeros(array_view(theirs).shape, np.uint8)
         for number, (segment, organ) in enumerate(segments_in(image)):
             value = organ.value if organ else max(unknown_value - number, 0)

@@ -10,11 +10,11 @@ from ..errors import InputError
 from ..scan.layout import Layout, require_same_grid
 from ..scan.volume import Volume
 from ..structures import LIVER, Structure, all_organs
-from .label_checks import MOST_ENCLOSED, numbering, share_touching
+from .label_checks import numbering, share_touching
 from .label_files import is_segmentation, layers_of, segments_in, values_in
 
 _PART_OF_LIVER = r"tumou?r|lesion|mass|metasta|cyst|hcc|nodule|vessel|vein|remnant|resect|lobe"
-_TOUCHING = 0.05  # of a segment's surface
+_TOUCHING, _ENCLOSED = 0.05, 0.6  # shares of a segment's surface; up to half of a gallbladder's touches the liver
 _BOTH = "The CT and the labels"
 
 
@@ -61,7 +61,7 @@ def _segmentation_on(ct: Layout, image: sitk.Image) -> Placed:
         if not own and (extra := mask(255 - number) & (labels == 0)).any():
             share = share_touching(extra, liver)
             is_named_so = re.search(_PART_OF_LIVER, segment.get("Name", ""), re.IGNORECASE)
-            if share > (_TOUCHING if is_named_so else MOST_ENCLOSED):
+            if share > (_TOUCHING if is_named_so else _ENCLOSED):
                 labels[extra], within = LIVER.value, within + 1
             elif share > _TOUCHING:
                 beside += 1

@@ -73,7 +73,7 @@ def test_a_users_spleen_column_is_not_taken_for_the_batchs(tmp_path, table):
     with_organs = [replace(row, others_ml={"spleen": 200.0}, model="bundled organ model") for row in ROWS]
     for _ in range(2):
         write_overviews(with_organs, tmp_path)
-        assert [row[-3::2] for row in read(tmp_path)] == [["spleen_ml", "spleen_ml (added)"]] + [
+        assert [[row[10], row[-1]] for row in read(tmp_path)] == [["spleen_ml", "spleen_ml (added)"]] + [
             ["200.0", note] for note in NOTES
         ]
 

@@ -43,7 +43,7 @@ def test_a_spectral_image_is_named_beside_each_attenuation(small_ct, small_organ
     result = replace(small_organs, source=Source(small_ct, provenance=provenance))
     write_report(result, tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
-    assert re.findall(r"<td>.* HU\)?(.*)", page) == [" (virtual unenhanced image)"] * 2
+    assert re.findall(r"attenuation.*<td>.* HU(.*)", page) == [" (virtual unenhanced image)"] * 2
     assert "<li>A &lt;note&gt;." in page
     assert (result.summary()["image_kind"], result.summary()["notes"]) == ("virtual unenhanced", ["A <note>."])
 
@@ -71,7 +71,9 @@ def test_a_browser_prints_it_on_one_page_with_its_pictures(report, tmp_path):
 def test_all_organs_add_their_volumes_their_marks_and_the_liver_against_the_spleen(small_ct, small_organs, tmp_path):
     write_report(small_organs, tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
-    liver, spleen = (voxels_of(small_ct)[voxels_of(small_organs.labels) == label].mean() for label in (1, 2))
-    assert f"ratio {liver / spleen:.2f}, difference {liver - spleen:+.0f} HU" in page
+    assert (
+        f"ratio {small_organs.liver_to_spleen_ratio:.2f}, difference {small_organs.liver_minus_spleen_hu:+.0f} HU"
+        in page
+    )
     assert f"Left lung<td>{small_organs.volumes_ml['left lung']:.0f} mL (experimental, partial)" in page
     assert "Bladder<td>not found (experimental)" in page

@@ -62,7 +62,7 @@ def test_the_button_gives_eight_segments_whose_volumes_follow_edits(
     assert slicer.mrmlScene.ReadFromMRB(str(tmp_path / "scene.mrb"), True)
     application.wait_until(lambda: panel.review.node is not None)
     assert np.array_equal(labels_of(slicer, panel.review.node, panel.ui.volumeSelector.currentNode()), edited)
-    assert [organ.label for organ in sys.modules["LiverACMSlicer.measuring"].measure(panel.review.node).edited] == [
+    assert [organ.value for organ in sys.modules["LiverACMSlicer.measuring"].measure(panel.review.node).edited] == [
         2,
         4,
     ]

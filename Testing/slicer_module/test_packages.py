@@ -66,7 +66,7 @@ import sys
 sys.path.insert(0, "LiverACM")
 from Testing.standins.application import Application
 Application()
-import LiverACM, LiverACMLib.training_set
+import LiverACM, LiverACMLib.training.training_set
 print({"numba", "isal", "threadpoolctl", "platformdirs"} & set(sys.modules))
 """
     assert (

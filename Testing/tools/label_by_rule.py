@@ -106,7 +106,7 @@ def label_case(case, out):
         ((RIGHT_LUNG, LEFT_LUNG), lungs, NO_LUNGS_IN_VIEW, WRONG_LUNGS),
         ((BLADDER,), bladder, NO_BLADDER_IN_VIEW, WRONG_BLADDER),
     ):
-        if not (case.annotates(labels[0]) or name.startswith(wrong)):
+        if not (labels[0] in (case.annotated or ()) or name.startswith(wrong)):
             made |= dict.fromkeys(labels) if name.startswith(not_in_view) else rule(scan)
 
     voxels = np.zeros(scan.grid.shape, np.uint8)

@@ -15,7 +15,7 @@ def test_a_trained_model_finds_the_liver_of_an_unseen_phantom(phantom_model):
 def test_a_model_of_few_patients_always_asks_for_review(phantom_model):
     result = segment(torso(seed=99)[0], model=phantom_model)
     assert result.status == "review"
-    assert "too few" in result.reasons[0]
+    assert "unjudged" in {reason.kind for reason in result.causes}
     assert result.model.startswith("custom liver model")
 
 

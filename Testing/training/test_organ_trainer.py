@@ -4,7 +4,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import SimpleITK as sitk
-from LiverACMLib.training.trunk_cases import load_trunk
 
 from LiverACMLib import InputError, segment
 from LiverACMLib.cli import main
