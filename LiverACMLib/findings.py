@@ -15,6 +15,7 @@ Kind = Literal[
     "uncertain",  # its expected Dice is low
     "unjudged",  # the model cannot predict its own Dice
     "odd shape",
+    "too large",
     "contested",  # a neighbour claims much of it
     "unequal",  # the two of a pair differ in size
     "sides",  # left and right may be wrong

@@ -45,6 +45,7 @@ def test_a_doubt_about_the_scan_is_about_every_organ_and_about_absence_too():
         ("odd shape", "shape is unusual"),
         ("uncertain", "(expected Dice 0.80)"),
         ("unjudged", "too few"),
+        ("too large", "unusually large"),
         ("contested", "neigh"),
     ],
 )

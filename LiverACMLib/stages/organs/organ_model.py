@@ -28,9 +28,6 @@ class Thresholds:
     def believes(self, volume_ml: float, confidence: float) -> bool:
         return any(volume_ml >= least_ml and confidence >= dice for least_ml, dice in self.least_dice)
 
-    def doubts(self, volume_ml: float, confidence: float) -> bool:
-        return confidence < self.review_below or volume_ml > (self.most_ml or np.inf)
-
 
 @dataclass(frozen=True, eq=False)
 class Refiner:

@@ -83,9 +83,11 @@ def judged(rough: Rough, outline: Volume, result: Volume, refiner: Refiner) -> F
     confidence = float(refiner.calibration.expected_dice(rough.signs(outline, result)))
     if rough.is_fat or not refiner.thresholds.believes(result.millilitres, confidence):
         return None
-    is_doubtful = refiner.thresholds.doubts(result.millilitres, confidence)
-    doubt = outline.with_voxels(hesitation(outline))
-    return Finding(rough.organ, result, confidence, doubt).concerned("uncertain", is_doubtful)
+    return (
+        Finding(rough.organ, result, confidence, outline.with_voxels(hesitation(outline)))
+        .concerned("uncertain", confidence < refiner.thresholds.review_below)
+        .concerned("too large", result.millilitres > (refiner.thresholds.most_ml or np.inf))
+    )
 
 
 @kernel
