@@ -20,7 +20,6 @@ slicerMacroBuildScriptedModule(
   SCRIPTS
     LiverACMLib/__init__.py
     LiverACMLib/__main__.py
-    LiverACMLib/assembly.py
     LiverACMLib/captions.py
     LiverACMLib/cli/__init__.py
     LiverACMLib/cli/arguments.py
@@ -70,6 +69,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/result.py
     LiverACMLib/review/__init__.py
     LiverACMLib/review/checks.py
+    LiverACMLib/review/clicks.py
     LiverACMLib/review/evaluation.py
     LiverACMLib/review/extent.py
     LiverACMLib/review/label_checks.py
@@ -115,6 +115,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/stages/__init__.py
     LiverACMLib/stages/anatomy.py
     LiverACMLib/stages/box.py
+    LiverACMLib/stages/clicks.py
     LiverACMLib/stages/liver/__init__.py
     LiverACMLib/stages/liver/align.py
     LiverACMLib/stages/liver/evidence.py

@@ -2,12 +2,10 @@
 
 from dataclasses import replace
 
-import numpy as np
-
-from .assembly import assemble
 from .errors import InputError
 from .findings import Finding, Reason
 from .model import bundled
+from .painting import map_of
 from .result import Result
 from .review import verdict
 from .review.extent import extent_of
@@ -16,15 +14,10 @@ from .review.label_files import LabelChoice, open_labels
 from .review.placing import Placed, placed_on
 from .review.stamps import Stamp, digest_of, stamps_in
 from .scan.coverage import CoveredScan
-from .scan.filters import blur
-from .scan.layout import Layout
 from .scan.oriented import OrientedScan
 from .scan.parallel import using_threads
-from .scan.resample import resample
 from .scan.source import ImageChoice, open_ct
-from .scan.volume import HALF, Volume
 from .stages.anatomy import Anatomy
-from .stages.surface import FINE_MM
 from .structures import LIVER, Structure
 
 _WITHIN_LIVER = "Segments that were cut out of the liver, such as tumours, are counted as liver here."
@@ -54,8 +47,7 @@ def from_labels(
         # A tumour that is numbered as an organ would be missing from the liver's volume.
         if fault := label_fault(OrientedScan(source.image), OrientedScan(on_scan), checked=()):
             raise InputError(f"In these labels, {fault}.")
-        findings = [_finding(organ, placed, stamps.get(organ), layout) for organ in placed.organs]
-        extents = {one.structure: extent_of(one.probability, anatomy.scan) for one in findings if one.probability}
+        findings = [_finding(organ, placed, stamps.get(organ), anatomy.scan) for organ in placed.organs]
         reasons = [
             *(verdict.about_earlier(organ) for organ, stamp in stamps.items() if stamp.needed_review),
             *([verdict.BESIDE_LIVER] if placed.beside_liver else []),
@@ -65,24 +57,20 @@ def from_labels(
         notes = source.provenance.notes + (_WITHIN_LIVER,) * bool(placed.within_liver)
         source = replace(source, provenance=replace(source.provenance, notes=notes))
         name = next((stamp.model for stamp in stamps.values() if stamp.model), "none")
-        return assemble(source, anatomy, on_scan, findings, extents, reasons, name)
+        return Result.of(on_scan, findings, reasons, name, source, anatomy)
 
 
-def map_of(mask: Volume, scan: Layout) -> Volume | None:
-    """A smooth map of a mask that lies in a crop of the scan's grid; None if it is empty."""
-    bounds = mask.bounds_above(1, margin_mm=3 * FINE_MM + scan.grid.spacing.max())
-    if bounds is None:
-        return None
-    around = mask.within(scan.grid.crop(scan.grid.box_between(*bounds)))
-    share = resample(around.with_voxels(around.voxels.view(np.uint8)), around.grid.with_spacing(FINE_MM), (0, 1))
-    smooth = blur(share)
-    return smooth if smooth.voxels.max() >= HALF else share
-
-
-def _finding(organ: Structure, placed: Placed, stamp: Stamp | None, layout: Layout) -> Finding:
+def _finding(organ: Structure, placed: Placed, stamp: Stamp | None, scan: CoveredScan) -> Finding:
     """It counts as edited unless it is, voxel for voxel, what a model gave."""
     mask = placed.labels.with_voxels(placed.labels.voxels == organ.value)
-    finding = Finding(organ, map_of(mask, layout), volume_ml=layout.millilitres(mask.voxels), edited=True)
+    probability, volume_ml = map_of(placed.labels, organ.value, scan.layout), scan.layout.millilitres(mask.voxels)
+    finding = Finding(
+        organ,
+        probability,
+        volume_ml=volume_ml,
+        extent=extent_of(probability, scan) if probability else None,
+        edited=True,
+    )
     if stamp is None:
         return finding
     is_unchanged = stamp.digest == digest_of(placed.labels if stamp.is_of_whole_file else mask)

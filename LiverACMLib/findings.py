@@ -1,6 +1,7 @@
 """What a result is made of: a finding for each structure, and reasons to doubt them."""
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Literal
 
 from .scan.volume import Volume
@@ -28,9 +29,41 @@ Kind = Literal[
 ]
 
 
+@dataclass(frozen=True)
+class Extent:
+    """What the scan lacks of an organ: the sides that are cut off, and the width in mm of each gap through it."""
+
+    cut_sides: list[str]
+    gaps_mm: list[float]
+
+    @property
+    def partial(self) -> bool:
+        return bool(self.cut_sides or self.gaps_mm)
+
+
+@dataclass(frozen=True)
+class Click:
+    """A person's word that one voxel of the scan's grid is, or is not, in a structure."""
+
+    voxel: tuple[int, ...]
+    inside: bool
+
+
+@dataclass(frozen=True)
+class SignOff:
+    """That a person has reviewed a result: when, in ISO 8601, and who, if they said."""
+
+    at: str
+    by: str = ""
+
+    @staticmethod
+    def now(by: str = "") -> "SignOff":
+        return SignOff(datetime.now().astimezone().isoformat(timespec="seconds"), " ".join(by.split()))
+
+
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """One structure in one scan. A stage, or a person's labels, gives the map; a `Result` measures the rest."""
+    """One structure in one scan."""
 
     structure: Structure
     probability: Volume | None = None  # None if it was not found
@@ -40,7 +73,12 @@ class Finding:
     experimental: bool = False
     edited: bool = False
     volume_ml: float = 0.0
-    partial: bool = False
+    extent: Extent | None = None
+    clicks: tuple[Click, ...] = ()
+
+    @property
+    def partial(self) -> bool:
+        return bool(self.volume_ml and self.extent and self.extent.partial)
 
     def concerned(self, kind: Kind, holds: bool = True) -> "Finding":
         return replace(self, concerns=self.concerns | {kind}) if holds else self

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from .learning.migration import from_format_1
 from .learning.modelfile import Tree, read_model, write_model
 from .stages.anatomy import AnatomyModel, anatomy_from_tree, anatomy_to_tree
+from .stages.clicks import ClickModel, clicks_from_tree, clicks_to_tree
 from .stages.liver.liver_model import LiverModel, liver_from_tree, liver_to_tree
 
 if TYPE_CHECKING:  # elsewhere imported when needed, so that the liver alone never waits for it
@@ -22,6 +23,7 @@ class Model:
     liver: LiverModel | None = None
     organs: "OrganModel | None" = None
     anatomy: AnatomyModel | None = None
+    clicks: ClickModel | None = None
 
 
 ModelChoice = Model | str | os.PathLike[str] | None
@@ -42,7 +44,8 @@ def save_model(model: Model, path: Path) -> None:
         from .stages.organs.organ_model import organs_to_tree
 
         tree["organs"] = organs_to_tree(model.organs)
-    write_model(path, tree | ({"anatomy": anatomy_to_tree(model.anatomy)} if model.anatomy else {}))
+    tree |= {"anatomy": anatomy_to_tree(model.anatomy)} if model.anatomy else {}
+    write_model(path, tree | ({"clicks": clicks_to_tree(model.clicks)} if model.clicks else {}))
 
 
 def load_model(path: Path) -> Model:
@@ -53,16 +56,18 @@ def load_model(path: Path) -> Model:
         model.liver and replace(model.liver, name=name.format("liver")),
         model.organs and replace(model.organs, name=name.format("organ")),
         model.anatomy,
+        model.clicks,
     )
 
 
 def _from_tree(tree: Tree, version: int) -> Model:
     tree = from_format_1(tree) if version == 1 else tree
-    if not tree.keys() & {"liver", "organs", "anatomy"}:
+    if not tree.keys() & {"liver", "organs", "anatomy", "clicks"}:
         raise ValueError("a model needs a part")
     model = Model(
         liver=liver_from_tree(tree["liver"]) if "liver" in tree else None,
         anatomy=anatomy_from_tree(tree["anatomy"]) if "anatomy" in tree else None,
+        clicks=clicks_from_tree(tree["clicks"]) if "clicks" in tree else None,
     )
     if "organs" not in tree:
         return model

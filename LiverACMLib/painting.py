@@ -1,4 +1,4 @@
-"""From findings' maps to labels on the scan's own voxels."""
+"""Between findings' smooth maps and labels on the scan's own voxels."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,10 +7,12 @@ import numpy as np
 import SimpleITK as sitk
 
 from .findings import Finding
+from .scan.filters import blur
 from .scan.layout import Layout
 from .scan.resample import resample
 from .scan.volume import FULL, HALF, Volume
 
+_MAP_MM, _MARGIN_MM = 1.5, 4.5
 _CONTESTED = 0.1  # of a structure: more than this inside another means that one of the two is wrong
 
 
@@ -42,6 +44,37 @@ def on_scan_grid(volume: Volume, layout: Layout, least: int = 1) -> Volume:
     low, high = bounds or (volume.grid.origin, volume.grid.origin)
     inside = np.maximum(low, volume.grid.bounds[0] - 0.5), np.minimum(high, volume.grid.bounds[1] + 0.5)
     return resample(volume, layout.grid.crop(layout.grid.box_between(*inside)))
+
+
+def map_of(labels: Volume, value: int, layout: Layout) -> Volume | None:
+    """A smooth map of one label in a crop of the scan's grid; None if no voxel has it."""
+    mask = labels.with_voxels((labels.voxels == value).view(np.uint8))
+    bounds = mask.bounds_above(1, _MARGIN_MM + layout.grid.spacing.max())
+    if bounds is None:
+        return None
+    around = mask.within(layout.grid.crop(layout.grid.box_between(*bounds)))
+    share = resample(around, around.grid.with_spacing(_MAP_MM), window=(0, 1))
+    smooth = blur(share)
+    return smooth if smooth.voxels.max() >= HALF else share
+
+
+def redrawn(probability: Volume | None, labels: Volume, value: int, changed: Volume, layout: Layout) -> Volume | None:
+    """A label's map after the voxels of the mask `changed` have joined or left it. Elsewhere it stays as it is."""
+    if probability is None:
+        return map_of(labels, value, layout)
+    old, (low, high) = probability.grid, layout.grid.bounds
+    corners = np.clip(np.add(changed.grid.bounds, [[-_MARGIN_MM], [_MARGIN_MM]]), low, high)
+    first, last = np.rint((corners - old.origin) / old.spacing).astype(int)
+    whole = probability.within(old.crop(tuple(map(slice, first.clip(max=0), np.maximum(last + 1, old.shape)))))
+    box = whole.grid.box_between(*corners)
+    around = layout.grid.crop(layout.grid.box_between(*corners))
+
+    def share(mask: Volume) -> np.ndarray:
+        return blur(resample(mask.with_voxels(mask.voxels.view(np.uint8)), whole.grid.crop(box), (0, 1))).voxels
+
+    near = labels.within(around)
+    np.copyto(whole.voxels[box], share(near.with_voxels(near.voxels == value)), where=share(changed.within(around)) > 0)
+    return whole
 
 
 def _conceded(probability: Volume, rivals: Sequence[Volume]) -> Volume:

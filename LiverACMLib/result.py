@@ -3,7 +3,8 @@
 import functools
 import io
 import os
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,20 +12,26 @@ import numpy as np
 import SimpleITK as sitk
 
 from . import captions
+from .errors import InputError
 from .export import formats
-from .findings import Finding, Reason, Status
+from .findings import Finding, Reason, SignOff, Status
+from .model import bundled
 from .painting import on_scan_grid
-from .review import status
+from .review import checks, status
+from .review.clicks import Correction, Points, clicks_at
 from .review.places import Place, uncertain_places
 from .review.stamps import digest_of
 from .scan.attenuation import mean_under
 from .scan.filters import blur
 from .scan.layout import Layout
+from .scan.parallel import using_threads
 from .scan.source import Source
 from .scan.volume import FULL, HALF, Volume
-from .structures import LIVER, SPLEEN, Structure
+from .stages.anatomy import Anatomy
+from .stages.clicks import ClickModel
+from .structures import LIVER, SPLEEN, STRUCTURES, Structure, organs_named
 
-_BRIEF = "status", "organ_status", "volumes_ml", "partial", "experimental", "edited", "model"
+_BRIEF = "status", "organ_status", "volumes_ml", "partial", "experimental", "edited", "reviewed", "model"
 _TRUST = "confidence", "organ_confidence", "reasons", "organ_reasons", "notes"
 _ATTENUATION = "mean_hu", "liver_to_spleen_ratio", "liver_minus_spleen_hu", "image_kind"
 
@@ -42,7 +49,54 @@ class Result:
     causes: tuple[Reason, ...]
     model: str
     source: Source
-    layout: Layout
+    anatomy: Anatomy
+    given: tuple[Reason, ...] = ()  # those of the causes that cannot be told from the findings
+    sign_off: SignOff | None = None
+    click_model: ClickModel | None = None  # the bundled one by default
+
+    @staticmethod
+    def of(
+        labels: sitk.Image, findings: Iterable[Finding], given: Sequence[Reason], model: str, source: Source,
+        anatomy: Anatomy,
+    ) -> "Result":  # fmt: skip
+        """Checks the findings, whoever drew them."""
+        own = {finding.structure: finding for finding in findings}
+        own = {structure: own[structure] for structure in STRUCTURES if structure in own}
+        causes = tuple(checks.all_reasons(source, anatomy, labels, own, given))
+        return Result(labels, own, causes, model, source, anatomy, tuple(given))
+
+    def corrected(
+        self, inside: Points = (), outside: Points = (), structure: str | None = None, threads: int | None = None
+    ) -> "Result":
+        """A new result in which these points, in LPS mm, are in and out of an organ: the liver, unless one is named.
+
+        Each point mends the whole leak or gap that it lies in. Earlier points still hold, and a change takes back the
+        sign-off.
+        """
+        organs, model = organs_named(structure) if structure else [self.main.structure], bundled("clicks").clicks
+        if not organs or len(organs) > 1:
+            raise InputError(f"A correction is of one organ, and {structure!r} names several.")
+        assert model
+        with using_threads(threads):
+            correction = Correction(self.labelled(), self.findings, self.anatomy, self.click_model or model)
+            for click in clicks_at(inside, outside, self.layout):
+                correction.click(organs[0], click)
+            is_same = correction.changes == 0
+            labels = self.labels if is_same else self.layout.to_image(correction.labels)
+            result = Result.of(labels, correction.findings.values(), self.given, self.model, self.source, self.anatomy)
+        return replace(result, sign_off=self.sign_off if is_same else None, click_model=self.click_model)
+
+    def mark_reviewed(self, by: str = "") -> "Result":
+        """A new result that says in every output that a person has reviewed it."""
+        return replace(self, sign_off=SignOff.now(by))
+
+    @property
+    def reviewed(self) -> dict[str, str] | None:
+        return asdict(self.sign_off) if self.sign_off else None
+
+    @property
+    def layout(self) -> Layout:
+        return self.anatomy.scan.layout
 
     @property
     def status(self) -> Status:
@@ -178,9 +232,11 @@ class Result:
         names = *_BRIEF, *_TRUST, *_ATTENUATION, "legend"
         return {name: getattr(self, name) for name in names} | {"uncertain_places": places}
 
-    def save(self, path: str | os.PathLike[str], *, rtstruct: bool = False, overwrite: bool = False) -> None:
+    def save(
+        self, path: str | os.PathLike[str], *, rtstruct: bool = False, title: str = "", overwrite: bool = False
+    ) -> None:
         """The suffix names the format: any that `-o` takes, .html for the report or .json for the summary."""
-        outputs = formats.Outputs([Path(path)], list(self.findings), rtstruct)
+        outputs = formats.Outputs([Path(path)], list(self.findings), rtstruct, title=title)
         with outputs.staged(overwrite) as write:
             write(self)
 

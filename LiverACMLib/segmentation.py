@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from .assembly import assemble
 from .errors import InputError
 from .findings import Finding, Reason
 from .model import ModelChoice
@@ -69,12 +68,16 @@ def segment(
 
         progress("labels")
         scan = view.anatomy.scan
-        cleared = [replace(one, probability=one.probability and scan.cleared(one.probability)) for one in findings]
-        labels, painted = paint(cleared, scan.layout)
+        labels, findings = paint([_on_covered_part(finding, scan) for finding in findings], scan.layout)
 
         progress("confidence")
-        extents = {one.structure: extent_of(one.probability, scan) for one in findings if one.probability}
-        return assemble(source, view.anatomy, labels, painted, extents, view.reasons(painted), request.model_name)
+        return Result.of(labels, findings, view.reasons(findings), request.model_name, source, view.anatomy)
+
+
+def _on_covered_part(finding: Finding, scan: CoveredScan) -> Finding:
+    if finding.probability is None:
+        return finding
+    return replace(finding, extent=extent_of(finding.probability, scan), probability=scan.cleared(finding.probability))
 
 
 @kernel

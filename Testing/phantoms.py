@@ -3,12 +3,15 @@
 import numpy as np
 import SimpleITK as sitk
 
-from LiverACMLib.drawn import map_of
 from LiverACMLib.findings import Finding
+from LiverACMLib.model import bundled
+from LiverACMLib.painting import map_of
 from LiverACMLib.result import Result
 from LiverACMLib.scan import overlap
+from LiverACMLib.scan.coverage import CoveredScan
 from LiverACMLib.scan.layout import Layout
 from LiverACMLib.scan.volume import Grid, Volume, as_bytes
+from LiverACMLib.stages.anatomy import Anatomy
 from LiverACMLib.structures import all_organs
 from LiverACMLib.training.liver_recipe import Recipe
 from LiverACMLib.training.organ_recipe import OrganRecipe
@@ -65,8 +68,15 @@ def result_with(source, labels):
     layout, findings = Layout(labels), {}
     for organ in all_organs():
         mask = layout.view(labels == organ.value)
-        findings[organ] = Finding(organ, map_of(mask, layout), volume_ml=layout.millilitres(mask.voxels))
-    return Result(labels, findings, (), "a model 0123456789ab", source, layout)
+        findings[organ] = Finding(organ, map_of(mask, 1, layout), volume_ml=layout.millilitres(mask.voxels))
+    return Result(
+        labels,
+        findings,
+        (),
+        "a model 0123456789ab",
+        source,
+        Anatomy(CoveredScan(source.image), bundled("anatomy").anatomy),
+    )
 
 
 def torso(seed):

@@ -49,25 +49,29 @@ def command_line() -> argparse.ArgumentParser:
     )
 
     segment = command("segment", "segment one CT")
-    segment.add_argument("ct", metavar="INPUT", type=Path, help="DICOM (folder, file or zip), NIfTI, NRRD or MetaImage")
-    segment.add_argument(
-        "-o",
-        "--output",
-        dest="outputs",
-        metavar="OUTPUT",
-        action="append",
-        type=Path,
-        required=True,
-        help=".nii.gz, .nii, .nrrd, .mha, .seg.nrrd, .stl or .dcm; repeat it to write several",
-    )
-    segment.add_argument("--series", metavar="UID", help="the DICOM series' UID or number; add /2 for its second phase")
-    segment.add_argument("--rtstruct", action="store_true", help="make each .dcm output an RTSTRUCT, not a DICOM SEG")
-    for option, name, purpose in (
-        ("--report", "FILE.html", "a page to print"),
-        ("--summary", "FILE.json", "status, volume and reasons"),
-        ("--probability", "FILE", "the liver's probability"),
-    ):
-        segment.add_argument(option, action=_Once, type=Path, metavar=name, help=f"also write {purpose}")
+    export = command("export", "write any format, and the report, from labels as they are now")
+    for one in segment, export:
+        one.add_argument("ct", metavar="CT", type=Path, help="DICOM (folder, file or zip), NIfTI, NRRD or MetaImage")
+        one.add_argument(
+            "-o",
+            "--output",
+            dest="outputs",
+            metavar="OUTPUT",
+            action="append",
+            type=Path,
+            default=[],
+            required=one is segment,
+            help=".nii.gz, .nii, .nrrd, .mha, .seg.nrrd, .stl or .dcm; repeat it to write several",
+        )
+        one.add_argument("--series", metavar="UID", help="the DICOM series' UID or number; add /2 for its second phase")
+        one.add_argument("--rtstruct", action="store_true", help="make each .dcm output an RTSTRUCT, not a DICOM SEG")
+        one.add_argument("--report", action=_Once, type=Path, metavar="FILE.html", help="also write a page to print")
+        one.add_argument("--title", default="", metavar="TEXT", help="of the report")
+        one.add_argument("--summary", action=_Once, type=Path, metavar="FILE.json", help="also write the figures")
+    segment.add_argument("--probability", action=_Once, type=Path, metavar="FILE", help="also write the liver's")
+    export.add_argument("labels", metavar="LABELS", type=Path, help="a label map or a .seg.nrrd")
+    export.add_argument("--reviewed", action="store_true", help="say in every output that a person has reviewed them")
+    export.add_argument("--reviewer", default="", metavar="NAME", help="with --reviewed: who that was")
 
     batch = command("batch", "segment every scan under a folder")
     batch.add_argument("folder", metavar="FOLDER", type=Path)
@@ -97,7 +101,8 @@ def command_line() -> argparse.ArgumentParser:
         user.add_argument("--model", type=Path, metavar="FILE", help="made by `liveracm train`; default: bundled")
     for worker in segment, batch, train:
         worker.add_argument("--organs", default="liver", metavar="liver|all|NAME,NAME", help="default: %(default)s")
+    for worker in segment, export, batch, train:
         worker.add_argument("--threads", type=_at_least(1), metavar="N", help="default: all cores")
-    for writer in example, segment, train:
+    for writer in example, segment, export, train:
         writer.add_argument("--overwrite", action="store_true", help="replace outputs that exist")
     return parser

@@ -38,10 +38,12 @@ def segment(
     summary: Path | None,
     probability: Path | None,
     report: Path | None,
+    title: str,
     threads: int | None,
     overwrite: bool,
 ) -> None:
-    files = Outputs(_checked(outputs, summary, report), organs_named(organs) or all_organs(), rtstruct, probability)
+    wanted = organs_named(organs) or all_organs()
+    files = Outputs(_checked(outputs, summary, report), wanted, rtstruct, probability, title)
     with files.staged(overwrite, list(filter(None, [ct, model]))) as write:
         with _quietly():
             source = read_source(ct, series)
@@ -49,6 +51,33 @@ def segment(
         require_room_to_work(source.image.GetNumberOfPixels(), threads)
         result = LiverACMLib.segment(source, organs=organs, model=model, threads=threads, progress=_explain_wait)
         with _quietly():
+            write(result)
+    _print_result(result)
+
+
+def export(
+    ct: Path,
+    labels: Path,
+    outputs: list[Path],
+    series: str | None,
+    rtstruct: bool,
+    summary: Path | None,
+    report: Path | None,
+    title: str,
+    reviewed: bool,
+    reviewer: str,
+    threads: int | None,
+    overwrite: bool,
+) -> None:
+    paths = _checked(outputs, summary, report)
+    if reviewer and not reviewed:
+        raise InputError("--reviewer names who has reviewed the labels; give --reviewed too.")
+    with _quietly():
+        source = read_source(ct, series)
+        require_room_to_work(source.image.GetNumberOfPixels(), threads)
+        result = LiverACMLib.from_labels(source, labels, threads=threads)
+        result = result.mark_reviewed(reviewer) if reviewed else result
+        with Outputs(paths, list(result.findings), rtstruct, title=title).staged(overwrite, [labels]) as write:
             write(result)
     _print_result(result)
 

@@ -27,6 +27,7 @@ class Outputs:
     organs: Sequence[Structure]  # those that the result may have
     rtstruct: bool = False
     probability: Path | None = None
+    title: str = ""  # of a report
 
     @contextmanager
     def staged(self, overwrite: bool, inputs: Sequence[Path] = ()) -> Iterator[Callable[["Result"], None]]:
@@ -83,7 +84,7 @@ class Outputs:
         elif name.endswith(REPORT_SUFFIXES):
             from .report import write_report
 
-            write_report(result, path)
+            write_report(result, path, self.title)
         elif name.endswith(SUMMARY_SUFFIXES):
             path.write_text(json.dumps(result.summary(), indent=2) + "\n", encoding="utf-8")
         else:

@@ -24,7 +24,7 @@ footer { margin-top: 1.5em; color: #555; font-size: .85em }
 """
 
 
-def write_page(path: Path, title: str, body: str) -> None:
+def write_page(path: Path, title: str, body: str, footer: str = "Automatic, not reviewed.") -> None:
     """`body` is HTML already."""
     title = html.escape(title)
     path.write_text(
@@ -34,7 +34,7 @@ def write_page(path: Path, title: str, body: str) -> None:
 <title>{title}</title><style>{_STYLE}</style>
 <h1>{title}</h1>
 {body}
-<footer>Automatic, not reviewed. LiverACM {__version__} is research software, not a medical device.</footer>
+<footer>{html.escape(footer)} LiverACM {__version__} is research software, not a medical device.</footer>
 </html>
 """,
         encoding="utf-8",

@@ -6,7 +6,7 @@ import html
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..captions import EXPERIMENTAL, volume_text
+from ..captions import EXPERIMENTAL, origin, volume_text
 from ..structures import LIVER, Structure
 from .pages import embedded, status_badge, write_page
 from .picture import result_in_planes
@@ -19,7 +19,7 @@ _ORGAN_HEADINGS = '<table class="organs"><tr><th>Organ<th>Volume<th>Attenuation{
 _STEATOSIS = "The usual limits for steatosis hold only for scans without contrast."
 
 
-def write_report(result: Result, path: Path) -> None:
+def write_report(result: Result, path: Path, title: str = "") -> None:
     rows, notes = {"Status": status_badge(result.status)}, [*(one.sentence for one in result.causes), *result.notes]
     kind = f" ({html.escape(result.image_kind)} image)" if result.image_kind else ""
     several = list(result.findings) != [LIVER]
@@ -45,7 +45,12 @@ def write_report(result: Result, path: Path) -> None:
         f"<section><h2>{html.escape(title)}</h2>{embedded(picture, title)}</section>"
         for title, picture in pictures.items()
     ]
-    write_page(path, "Organ segmentation" if several else "Liver segmentation", "\n".join(parts))
+    write_page(
+        path,
+        title or ("Organ segmentation" if several else "Liver segmentation"),
+        "\n".join(parts),
+        f"{origin(result.brief).capitalize()}.",
+    )
 
 
 def _organ(result: Result, organ: Structure) -> str:

@@ -14,14 +14,25 @@ from ..scan.volume import HALF
 from ..stages.anatomy import Anatomy
 from ..structures import LIVER, Structure
 from . import verdict
-from .extent import Extent
-from .places import Place
+from .places import uncertain_places
 
 Findings = Mapping[Structure, Finding]
 
 # A leak into contrast-filled bowel can have a high confidence, but it leaves the other of the pair under this share.
 _LEAST_OF_PAIR = 0.65
 _IN_VIEW_MM = 25  # of the scan beyond where an organ's middle usually lies
+
+
+def all_reasons(
+    source: Source, anatomy: Anatomy, labels: sitk.Image, findings: Findings, given: Sequence[Reason]
+) -> Iterator[Reason]:
+    """Those about the scan come first. The `given` ones are what only the making of the labels could tell."""
+    yield from about_input(source, labels, findings)
+    yield from given
+    yield from about_body(anatomy, findings)
+    for finding in findings.values():
+        yield from about_structure(finding, anatomy, findings)
+    yield from about_pairs(findings)
 
 
 def about_input(source: Source, labels: sitk.Image, findings: Findings) -> Iterator[Reason]:
@@ -45,18 +56,17 @@ def about_body(anatomy: Anatomy, findings: Findings) -> Iterator[Reason]:
         yield verdict.STACKED if LIVER in found else replace(verdict.STACKED, about=found)
 
 
-def about_structure(
-    finding: Finding, extent: Extent | None, places: Sequence[Place], anatomy: Anatomy, findings: Findings
-) -> Iterator[Reason]:
+def about_structure(finding: Finding, anatomy: Anatomy, findings: Findings) -> Iterator[Reason]:
     structure = finding.structure
-    if extent:
-        yield from verdict.about_extent(structure, extent)
+    if finding.volume_ml:
+        yield from verdict.about_extent(structure, finding.extent) if finding.extent else ()
     elif structure == LIVER or not (anatomy.is_trunk or any(other.volume_ml for other in findings.values())):
         yield verdict.about_absent(structure)
     else:
         yield verdict.about_missing(structure, _should_be_in_view(structure, anatomy, findings.get(LIVER)))
     # No atlas fits a liver that is cut off, so its shape says nothing.
     concerns = finding.concerns - {"odd shape"} if finding.partial else finding.concerns
+    places = uncertain_places(finding, anatomy.scan.layout) if "uncertain" in concerns else []
     yield from verdict.about_concerns(replace(finding, concerns=concerns), places)
 
 

@@ -1,9 +1,8 @@
 """Judge whether the scan's edge, or padding inside it, cuts off part of an organ."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from ..findings import Extent
 from ..scan.components import faces_on_edge
 from ..scan.coverage import CoveredScan
 from ..scan.filters import blur
@@ -15,18 +14,6 @@ _SIDES = ("bottom", "top"), ("front", "back"), ("right side", "left side")
 # A ball that has lost a hundredth shows a cut face of 0.3 times its volume to the power 2/3. Half of that leaves room
 # for an outline that stops short of the padding.
 _LEAST_FACE = 0.15
-
-
-@dataclass(frozen=True)
-class Extent:
-    """What the scan lacks of an organ: the sides that are cut off, and the width in mm of each gap through it."""
-
-    cut_sides: list[str]
-    gaps_mm: list[float]
-
-    @property
-    def partial(self) -> bool:
-        return bool(self.cut_sides or self.gaps_mm)
 
 
 def extent_of(organ: Volume, scan: CoveredScan) -> Extent:

@@ -1,42 +1,72 @@
-"""The few places where a result is least sure."""
+"""The few regions of which a model is least sure."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from ..findings import Finding
 from ..scan.filters import blur
 from ..scan.layout import Layout
-from ..scan.resample import at_spacing
-from ..scan.volume import FULL, HALF
+from ..scan.resample import at_spacing, resample
+from ..scan.volume import FULL, HALF, Volume
 
 _MOST = 5
-_APART_MM = 36
+_DOUBTFUL = 28  # a byte of doubt: about one chance in nine
+_LUMP = 0.75 * FULL  # of a 6 mm voxel must be doubtful; the thin doubt along every edge fills less
 
 
 @dataclass(frozen=True)
 class Place:
-    """`lps_mm` is in the input's physical space; `doubt` runs from 0 to 1."""
+    """A region that lies `inside` the outline and may not belong there, or outside it and may.
+
+    `lps_mm` is a point deep in it, in the input's physical space. `doubt` runs from 0 to 1.
+    """
 
     lps_mm: tuple[float, ...]
     where: str
     doubt: float
+    volume_ml: float
+    inside: bool
 
 
 def uncertain_places(finding: Finding, layout: Layout) -> list[Place]:
-    """The peaks of doubt, highest first. Blurring lets a doubtful lump outweigh the thin doubt along any edge."""
-    doubt, organ = finding.doubt, finding.probability
-    if not (doubt and organ):
+    """The largest first, as that could be the largest error. One that a person has clicked in is settled."""
+    if not (finding.doubt and finding.probability):
         return []
-    remaining = blur(at_spacing(doubt, 6.0))
-    low, high = organ.bounds_above(HALF) or organ.grid.bounds
-    places: list[Place] = []
-    while len(places) < _MOST and (peak := int(remaining.voxels.max())) > 0:
-        point = remaining.grid.points(np.array([remaining.voxels.argmax()]))[:, 0].astype(float)
-        position = tuple(layout.to_physical(point).round(1).tolist())
-        places.append(Place(position, _in_words((point - low) / (high - low)), round(peak / FULL, 2)))
-        remaining.voxels[remaining.grid.box_between(point - _APART_MM, point + _APART_MM)] = 0
-    return places
+    doubt, low_and_high = finding.doubt, finding.probability.bounds_above(HALF) or finding.probability.grid.bounds
+    box = doubt.grid.crop(doubt.grid.box_between(*finding.probability.grid.bounds))
+    organ = resample(finding.probability, box).within(doubt.grid).voxels
+    clicked = [np.multiply(click.voxel, layout.grid.spacing) for click in finding.clicks]
+    places = []
+    for inside in True, False:
+        doubtful = doubt.with_voxels(((doubt.voxels >= _DOUBTFUL) & ((organ >= HALF) == inside)) * np.uint8(FULL))
+        for volume_ml, region in _lumps(doubtful, clicked):
+            depth = blur(region, 3).voxels * (region.voxels > 0)
+            deepest = region.grid.points(np.flatnonzero(depth == depth.max())).T.astype(float)
+            point = deepest[np.linalg.norm(deepest - deepest.mean(axis=0), axis=1).argmin()]
+            strength = doubt.within(region.grid).voxels[region.voxels > 0].mean() / FULL
+            position = tuple(layout.to_physical(point).round(1).tolist())
+            where = _in_words((point - low_and_high[0]) / np.subtract(*low_and_high[::-1]))
+            places.append(Place(position, where, round(float(strength), 2), round(volume_ml, 1), inside))
+    return sorted(places, key=lambda place: -place.volume_ml)[:_MOST]
+
+
+def _lumps(doubtful: Volume, clicked: list[np.ndarray]) -> Iterator[tuple[float, Volume]]:
+    """The largest lumps, each with its volume in mL and its part of `doubtful`."""
+    coarse = at_spacing(doubtful, 6.0)
+    pieces, count = ndimage.label(coarse.voxels >= min(_LUMP, max(coarse.voxels.max(), 1)))
+    pieces = np.where(pieces, pieces, ndimage.maximum_filter(pieces, 3))  # each takes in its rim
+    volumes_ml = np.bincount(pieces.ravel(), coarse.voxels.ravel(), count + 1) * coarse.grid.voxel_ml / FULL
+    volumes_ml[[0, *(pieces[coarse.grid.box_between(point, point)].item() for point in clicked)]] = 0
+    boxes = ndimage.find_objects(pieces)
+    for piece in np.argsort(-volumes_ml, kind="stable")[: min(_MOST, np.count_nonzero(volumes_ml))]:
+        own = coarse.with_voxels((pieces == piece) * np.uint8(FULL))
+        part = doubtful.crop(doubtful.grid.box_between(*coarse.grid.crop(boxes[piece - 1]).bounds))
+        region = part.with_voxels(part.voxels * (resample(own, part.grid).voxels >= HALF))
+        if region.voxels.any():
+            yield float(volumes_ml[piece]), region
 
 
 def _in_words(position: np.ndarray) -> str:

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..findings import Finding, Reason
+from ..findings import Extent, Finding, Reason
 from ..scan.volume import Grid
 from ..stages.anatomy import Anatomy
 from ..structures import LIVER, Structure
-from .extent import Extent
 from .places import Place
 
 NO_ABDOMEN = Reason("no abdomen", "The surroundings of this liver do not look like an abdomen: check that it is one.")
@@ -40,7 +39,10 @@ def about_concerns(finding: Finding, places: Sequence[Place]) -> list[Reason]:
     """Those of a stage's concerns that are about this one structure."""
     name, about, dice = finding.structure.name, (finding.structure,), finding.confidence
     expected = f" (expected Dice {dice:.2f})" if dice else ""
-    where = f", most of all in its {places[0].where} part" if places else ""
+    where = ""
+    if places:
+        fault = f"may not be {name}" if places[0].inside else "may be missing"
+        where = f": up to {places[0].volume_ml:.0f} mL in its {places[0].where} part {fault}"
     reasons = (
         Reason(
             "odd shape",

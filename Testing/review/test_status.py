@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from LiverACMLib.findings import Finding, Reason
+from LiverACMLib.findings import Extent, Finding, Reason
 from LiverACMLib.painting import paint
 from LiverACMLib.review import checks, status, verdict
 from LiverACMLib.scan.layout import Layout
@@ -59,7 +59,7 @@ def test_each_concern_has_its_sentence(kind, words):
     [
         ({}, []),
         ({"volume_ml": 90}, ["unequal"]),
-        ({"volume_ml": 90, "partial": True}, []),
+        ({"volume_ml": 90, "extent": Extent(["top"], [])}, []),
         ({"concerns": {"sides"}}, ["sides"]),
     ],
 )

@@ -1,0 +1,136 @@
+"""From one click to the region that it disputes.
+
+A click says that the label under it is wrong. A short auto-context sequence, trained on simulated clicks, says how far
+that mistake reaches. It reads only the CT and the outline, so it serves any organ, whoever drew it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from ..learning.autocontext import Step, run, steps_from_trees, steps_to_trees
+from ..learning.band import BandLabelling
+from ..learning.maps import Maps
+from ..learning.modelfile import Tree
+from ..scan.filters import blur, flood, recode, roughness
+from ..scan.interpolate import interpolate
+from ..scan.resample import at_spacing
+from ..scan.volume import FULL, HALF, Volume, as_bytes
+from .box import contrast
+
+REACH_MM = 105.0  # nothing further than this from a click, along any axis, can change
+READOUTS = 8
+_BYTES = np.arange(FULL + 1)
+_FAINT = 8  # a voxel that a step gives less than this is not asked about again
+
+
+@dataclass(frozen=True, eq=False)
+class ClickModel:
+    """A region is all that is joined to the click through voxels of which `least_share` is thought to be wrong."""
+
+    steps: tuple[Step, ...]
+    least_share: float = 0.3
+
+
+def clicks_to_tree(model: ClickModel) -> Tree:
+    return {"steps": steps_to_trees(model.steps), "least_share": model.least_share}
+
+
+def clicks_from_tree(tree: Tree) -> ClickModel:
+    return ClickModel(steps_from_trees(tree["steps"]), tree["least_share"])
+
+
+@dataclass(frozen=True, eq=False)
+class Dispute:
+    """One click. The volumes share a 3 mm box around it; `organ` is the organ's share of each voxel."""
+
+    ct: Volume
+    organ: Volume
+    doubt: Volume
+    point: np.ndarray
+    adding: bool
+    level: float | None  # the organ's median byte; None if it has no voxel yet
+    organ_ml: float
+    slice_mm: float
+
+    @property
+    def disputed(self) -> Volume:
+        """The share of each voxel that has the label which the click denies."""
+        return self.organ.with_voxels(FULL - self.organ.voxels) if self.adding else self.organ
+
+    @property
+    def index(self) -> tuple[int, ...]:
+        grid = self.ct.grid
+        return tuple(np.rint((self.point - grid.origin) / grid.spacing).clip(0, np.subtract(grid.shape, 1)).astype(int))
+
+
+def wrong_share(dispute: Dispute, model: ClickModel, axes: np.ndarray) -> Volume:
+    """The share of each voxel that should change sides, which is nothing outside the click's own region."""
+    band = start_dispute(dispute, axes)
+    run(model.steps, band)
+    wrong = np.minimum(band.probability.voxels, dispute.disputed.voxels)
+    core = wrong >= model.least_share * FULL
+    core[tuple(slice(max(at - 1, 0), at + 2) for at in dispute.index)] = True
+    pieces, _ = ndimage.label(core)
+    region = blur(dispute.ct.with_voxels((pieces == pieces[dispute.index]) * np.uint8(FULL)))
+    return dispute.ct.with_voxels(wrong * (region.voxels > _FAINT))
+
+
+def start_dispute(dispute: Dispute, axes: np.ndarray) -> BandLabelling:
+    """Its maps say how well each voxel is joined to the click, and to what is surely right, in several ways."""
+    disputed, smooth = dispute.disputed, blur(dispute.ct)
+    clicked = float(interpolate(smooth, dispute.point[:, None])[0][0])
+    level = clicked if dispute.level is None else dispute.level
+    rough, roomy = blur(roughness(smooth)), blur(disputed, 3)
+    seed = disputed.with_voxels(np.zeros_like(disputed.voxels))
+    seed.voxels[dispute.index] = FULL
+    gate = recode(disputed, as_bytes(254 * np.minimum(_BYTES / 90, 1))).voxels
+
+    def joined(seeds: Volume, guide: Volume, table: np.ndarray, gated: bool = True) -> Volume:
+        openness = recode(guide, as_bytes(254 * table)).voxels
+        return flood(seeds, guide.with_voxels(np.minimum(openness, gate) if gated else openness), rounds=2)
+
+    def like(value: float) -> np.ndarray:
+        return np.exp(-(((_BYTES - value) / 45) ** 2))
+
+    edges = np.exp(-((_BYTES / 110) ** 2))
+    grid = dispute.ct.grid
+    offsets = [np.arange(n) * 3.0 + first for n, first in zip(grid.shape, grid.origin - dispute.point, strict=True)]
+    apart_mm = np.sqrt(sum(np.square(one, dtype=np.float32) for one in np.ix_(*offsets)))
+    bulk = blur(at_spacing(dispute.organ, 12.0), 2)
+    # The organ's bulk is surely right; for an addition, so is what is unlike the click.
+    is_sure = (
+        np.abs(smooth.voxels - np.float32(clicked)) > 35 if dispute.adding else (roomy.voxels > 250) & (apart_mm > 60)
+    )
+    maps = Maps(
+        ct=dispute.ct,
+        disputed=disputed,
+        doubt=dispute.doubt,
+        bulk=bulk,
+        texture=rough,
+        contrast=contrast(dispute.ct, level),
+        clicked=contrast(dispute.ct, clicked),
+        nearness=disputed.with_voxels(as_bytes(FULL - 22 * np.sqrt(apart_mm))),
+        alike=joined(seed, smooth, like(clicked)),
+        unbroken=joined(seed, rough, edges),
+        roomy=joined(seed, roomy, np.minimum(_BYTES / 240, 1) ** 0.3),
+        held=joined(disputed.with_voxels(is_sure * np.uint8(FULL)), rough, edges, gated=False),
+    )
+    depths = [interpolate(one, dispute.point[:, None])[0][0] for one in (blur(disputed), roomy, bulk)]
+    facts = [FULL * dispute.adding, clicked, level, 15 * dispute.organ_ml ** (1 / 3), 20 * dispute.slice_mm, *depths]
+    hope = np.maximum(maps.get("alike").voxels, maps.get("unbroken").voxels) // 2
+    return BandLabelling(
+        disputed.with_voxels(hope), maps, _in_reach, np.linalg.inv(axes), np.outer(facts, [0, 0, 0, 1])
+    )
+
+
+def _in_reach(maps: Maps, spacing_mm: float) -> np.ndarray:
+    context = maps.get("context", spacing_mm, 1).voxels
+    return (context > (0 if spacing_mm > 3 else _FAINT)) & (context < FULL - _FAINT // 2)
+
+
+def level_of(ct: Volume, organ: Volume) -> float | None:
+    """The median byte of `ct` under a map on the same grid."""
+    inside = ct.voxels[organ.voxels >= HALF]
+    return float(np.median(inside[:: len(inside) // 4000 + 1])) if inside.size else None
