@@ -177,6 +177,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/models/LICENSE.txt
     LiverACMLib/models/README.md
     LiverACMLib/models/anatomy.npz
+    LiverACMLib/models/clicks.npz
     LiverACMLib/models/liver.npz
     LiverACMLib/models/organs.npz
     LiverACMLib/requirements.txt

@@ -13,7 +13,7 @@ from ..scan.layout import Layout
 from ..scan.resample import resample
 from ..scan.volume import FULL, HALF, Volume, as_bytes
 from ..stages.anatomy import Anatomy
-from ..stages.clicks import REACH_MM, ClickModel, Dispute, level_of, wrong_share
+from ..stages.clicks import ClickModel, Dispute, box_at, level_of, wrong_share
 from ..structures import Structure
 from .extent import extent_of
 
@@ -68,7 +68,7 @@ class Correction:
         """A mask in a crop of the scan's grid, which may reach beyond the disputed label."""
         grid, body = self._layout.grid, self._anatomy.whole.get("body")
         point = np.multiply(click.voxel, grid.spacing)
-        ct = body.crop(body.grid.box_between(point - REACH_MM, point + REACH_MM))
+        ct = box_at(body, point)
         organ = _on(body, finding.probability)
         dispute = Dispute(
             ct,

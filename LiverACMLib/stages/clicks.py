@@ -15,7 +15,7 @@ from ..learning.maps import Maps
 from ..learning.modelfile import Tree
 from ..scan.filters import blur, flood, recode, roughness
 from ..scan.interpolate import interpolate
-from ..scan.resample import at_spacing
+from ..scan.resample import at_spacing, resample
 from ..scan.volume import FULL, HALF, Volume, as_bytes
 from .box import contrast
 
@@ -65,11 +65,21 @@ class Dispute:
         return tuple(np.rint((self.point - grid.origin) / grid.spacing).clip(0, np.subtract(grid.shape, 1)).astype(int))
 
 
+def box_at(body: Volume, point: np.ndarray) -> Volume:
+    """The CT within reach of a click. Even sides let a 6 mm step's voxels fall on whole ones of this."""
+    box = list(body.grid.box_between(point - REACH_MM, point + REACH_MM))
+    nearer_the_start = point < np.mean(body.grid.crop(tuple(box)).bounds, axis=0)
+    for axis, part in enumerate(box):
+        if (part.stop - part.start) % 2 and part.stop - part.start > 1:
+            box[axis] = slice(part.start, part.stop - 1) if nearer_the_start[axis] else slice(part.start + 1, part.stop)
+    return body.crop(tuple(box))
+
+
 def wrong_share(dispute: Dispute, model: ClickModel, axes: np.ndarray) -> Volume:
     """The share of each voxel that should change sides, which is nothing outside the click's own region."""
     band = start_dispute(dispute, axes)
     run(model.steps, band)
-    wrong = np.minimum(band.probability.voxels, dispute.disputed.voxels)
+    wrong = np.minimum(resample(band.probability, dispute.ct.grid).voxels, dispute.disputed.voxels)
     core = wrong >= model.least_share * FULL
     core[tuple(slice(max(at - 1, 0), at + 2) for at in dispute.index)] = True
     pieces, _ = ndimage.label(core)

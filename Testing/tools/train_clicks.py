@@ -21,7 +21,7 @@ from LiverACMLib.scan.oriented import hu_to_byte
 from LiverACMLib.scan.parallel import each, using_threads
 from LiverACMLib.scan.resample import at_spacing, resample
 from LiverACMLib.scan.volume import FULL, HALF, Volume, as_bytes
-from LiverACMLib.stages.clicks import REACH_MM, READOUTS, ClickModel, Dispute, level_of, start_dispute
+from LiverACMLib.stages.clicks import READOUTS, ClickModel, Dispute, box_at, level_of, start_dispute
 from LiverACMLib.stages.liver.pipeline import outline_liver
 from LiverACMLib.stages.organs.pipeline import outline_organs
 from LiverACMLib.structures import LIVER, all_organs
@@ -152,7 +152,7 @@ def disputes_in(outline, random):
     for version, count in versions:
         for point, adding in clicked_points(random, version, truth, count):
             point = point + random.uniform(-1, 1, 3)
-            ct = body.crop(body.grid.box_between(point - REACH_MM, point + REACH_MM))
+            ct = box_at(body, point)
             organ, level = version.within(ct.grid), level_of(body.within(grid), version)
             wrong = (truth.within(ct.grid).voxels.astype(int) - organ.voxels) * (1 if adding else -1)
             dispute = Dispute(
