@@ -48,10 +48,12 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/export/mesh.py
     LiverACMLib/export/outlines.py
     LiverACMLib/export/pages.py
+    LiverACMLib/export/palette.py
     LiverACMLib/export/picture.py
     LiverACMLib/export/report.py
     LiverACMLib/export/rtstruct.py
     LiverACMLib/export/shading.py
+    LiverACMLib/export/slices.py
     LiverACMLib/findings.py
     LiverACMLib/learning/__init__.py
     LiverACMLib/learning/autocontext.py

@@ -29,7 +29,7 @@ def write_overviews(rows: Sequence[Row], out: Path) -> None:
             _section(row, out) for row in sorted(rows, key=lambda row: (row.status == "skipped", row.confidence or 0))
         )
         preface = "<p>The least confident come first. results.csv gives each case number's scan.</p>"
-        write_page(drafts[sheet], f"Segmentation of {len(rows)} scans", "\n".join([preface, *sections]))
+        write_page(drafts[sheet], f"Segmentation of {len(rows)} scans", "\n".join([preface, *sections]), "", "")
         own = _write_table(as_lines(rows), additions_to(out), drafts[table])  # read last: it may be saved at any time
     write_json(out / _OWN_COLUMNS, {"columns": own})
 

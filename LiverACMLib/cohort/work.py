@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..export.files import staged
 from ..export.label_maps import write_label_map
 from ..export.pages import embedded
-from ..export.picture import result_in_planes
+from ..export.picture import Pictures
 from ..model import Model, load_model
 from ..request import Request
 from ..scan.memory import TOO_LITTLE, is_lack_of_memory, require_room_to_work
@@ -78,7 +78,7 @@ def _process(task: Task, out: Path, model: Path | None, organs: list[str], threa
             raise
         return Row(status=LABEL_MAP) if voxels.any() else replace(failed(task, _BLANK), status="skipped")
     row = row_of(task, result)
-    picture = embedded(result_in_planes(result).reduce(2), "The outline in three planes")
+    picture = embedded(Pictures(result).planes().reduce(2), "The outline in three planes")
     with staged([path], overwrite=True) as drafts:
         write_label_map(result, drafts[path])
         earlier = digest(path)

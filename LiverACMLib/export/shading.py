@@ -9,6 +9,7 @@ from ..scan.filters import blur
 from ..scan.resample import resample
 from ..scan.volume import HALF, Grid, Volume, as_bytes
 from ..structures import Structure
+from .palette import colour_of
 
 _WIDTH, _HEIGHT = 400, 300  # of each view, in pixels
 
@@ -29,7 +30,7 @@ def shaded_views(maps: Mapping[Structure, Volume]) -> Image.Image:
     views = {"Front": both[:, ::-1].swapaxes(1, 2), "Back": both[:, ::-1, ::-1, ::-1].swapaxes(1, 2), "Below": both}
     picture = Image.new("RGB", (3 * _WIDTH, _HEIGHT), "white")
     zoom = min((_HEIGHT - 24) / max(grid.shape[:2]), 0.9 * _WIDTH / grid.shape[2])
-    colours = np.array([(220, 220, 220), *(structure.colour for structure in maps)])
+    colours = np.array([(220, 220, 220), *map(colour_of, maps)])
     for column, (name, turned) in enumerate(views.items()):
         view = _lit(turned[0], turned[1], colours, zoom)
         picture.paste(view, (column * _WIDTH + (_WIDTH - view.width) // 2, (_HEIGHT + 20 - view.height) // 2))
@@ -47,6 +48,6 @@ def _lit(voxels: np.ndarray, labels: np.ndarray, palette: np.ndarray, zoom: floa
     light = ((0.85 - 0.35 * down - 0.35 * across) / np.sqrt(1 + down**2 + across**2)).clip(0, 1)
     size = round(zoom * light.shape[1]), round(zoom * light.shape[0])
     colours = palette[np.take_along_axis(labels, hit, 0)[0]]
-    surface = Image.fromarray(as_bytes((0.35 + 0.8 * light[..., None]) * colours))
+    surface = Image.fromarray(as_bytes((0.3 + 0.72 * light[..., None]) * colours))
     outline = Image.fromarray(voxels.max(axis=0)).resize(size, Image.Resampling.BICUBIC).point(lambda v: 8 * (v - 120))
     return Image.composite(surface.resize(size, Image.Resampling.BICUBIC), Image.new("RGB", size, "white"), outline)

@@ -3,10 +3,12 @@ import re
 import shutil
 import subprocess
 from dataclasses import replace
+from datetime import date
 
 import pytest
 import SimpleITK as sitk
 
+from LiverACMLib import from_labels
 from LiverACMLib.cli import main
 from LiverACMLib.export.report import write_report
 from LiverACMLib.findings import Reason
@@ -26,16 +28,28 @@ def test_it_gives_the_figures_and_nothing_of_the_patient(report, series_folder, 
     page = report.read_text(encoding="utf-8")
     mean_hu = voxels_of(read_source(series_folder).image)[voxels_of(series_result.labels) == 1].mean()
     assert f"{series_result.volumes_ml['liver']:.0f} mL" in page
-    assert f"<td>{mean_hu:.0f} HU" in page
-    assert re.findall(r'(?:src|href)="(.{5})', page) == ["data:"] * 2
+    assert f"<b>{mean_hu:.0f} HU" in page
+    assert re.findall(r'(?:src|href)="(.{5})', page) == ["data:"] * (3 + len(series_result.uncertain_places))
     assert not any(text in page for text in ("Plänted", "山田", slices[0].PatientID, slices[0].StudyDate))
 
 
 def test_text_stays_text(small_ct, small_result, tmp_path):
-    write_report(replace(small_result, causes=(Reason("input", "<script>&"),), model="<img>"), tmp_path / "r.html")
+    result = replace(small_result, causes=(Reason("input", "<script>&"),), model="<img>").mark_reviewed("<i>Ann")
+    write_report(result, tmp_path / "r.html", "</title><u>")
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert "&lt;script&gt;&amp;" in page
-    assert "&lt;img&gt;" in page
+    assert "Model: &lt;img&gt;" in page.partition("<footer>")[2]
+    assert "Reviewed by &lt;i&gt;Ann on" in page
+    assert page.count("&lt;/title&gt;&lt;u&gt;") == 2
+
+
+def test_drawn_labels_without_a_liver_claim_no_confidence(small_ct, small_organs, tmp_path):
+    from_labels(small_ct, (small_organs.labels == 2) * 2).save(tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert f"Spleen volume<dd><b>{small_organs.volumes_ml['spleen']:.0f} mL" in page
+    assert f"Not reviewed.</b> Edited: spleen. Report of {date.today().day} " in page
+    assert "Through the whole spleen" in page
+    assert not re.search("Dice|least sure|[Ll]iver ", page)
 
 
 def test_a_spectral_image_is_named_beside_each_attenuation(small_ct, small_organs, tmp_path):
@@ -43,7 +57,7 @@ def test_a_spectral_image_is_named_beside_each_attenuation(small_ct, small_organ
     result = replace(small_organs, source=Source(small_ct, provenance=provenance))
     write_report(result, tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
-    assert re.findall(r"attenuation.*<td>.* HU(.*)", page) == [" (virtual unenhanced image)"] * 2
+    assert re.findall(r"(?: HU</b>|<th>Attenuation)[^(<]*([^<\n]*)", page) == ["(virtual unenhanced image)"] * 3
     assert "<li>A &lt;note&gt;." in page
     assert (result.summary()["image_kind"], result.summary()["notes"]) == ("virtual unenhanced", ["A <note>."])
 
@@ -65,15 +79,12 @@ def test_a_browser_prints_it_on_one_page_with_its_pictures(report, tmp_path):
     command += [f"--user-data-dir={tmp_path / 'profile'}", f"--print-to-pdf={tmp_path / 'r.pdf'}", report.as_uri()]
     subprocess.run(command, check=True, capture_output=True, timeout=120)
     printed = (tmp_path / "r.pdf").read_bytes()
-    assert (len(re.findall(rb"/Type /Page\b", printed)), printed.count(b"/Width 1200")) == (1, 2)
+    assert (len(re.findall(rb"/Type /Page\b", printed)), printed.count(b"/Width 1200")) == (1, 3)
 
 
 def test_all_organs_add_their_volumes_their_marks_and_the_liver_against_the_spleen(small_ct, small_organs, tmp_path):
     write_report(small_organs, tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
-    assert (
-        f"ratio {small_organs.liver_to_spleen_ratio:.2f}, difference {small_organs.liver_minus_spleen_hu:+.0f} HU"
-        in page
-    )
+    assert f"{small_organs.liver_minus_spleen_hu:+.0f} HU</b>, ratio {small_organs.liver_to_spleen_ratio:.2f}" in page
     assert f"Left lung<td>{small_organs.volumes_ml['left lung']:.0f} mL (experimental, partial)" in page
     assert "Bladder<td>not found (experimental)" in page
