@@ -72,6 +72,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/review/__init__.py
     LiverACMLib/review/checks.py
     LiverACMLib/review/clicks.py
+    LiverACMLib/review/cutouts.py
     LiverACMLib/review/evaluation.py
     LiverACMLib/review/extent.py
     LiverACMLib/review/label_checks.py

@@ -8,6 +8,8 @@ from .structures import Structure, all_organs
 Summary = Mapping[str, Any]
 
 EXPERIMENTAL = "An experimental organ was often inaccurate in testing, or was tested on very few scans."
+WITHIN_LIVER = "Segments that were cut out of the liver, such as tumours, are counted as liver here."
+BESIDE_LIVER = "A segment beside the liver is not counted in its volume. If it is a tumour of the liver, name it so."
 
 
 def organs_in(summary: Summary) -> list[Structure]:

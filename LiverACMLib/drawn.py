@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from .captions import WITHIN_LIVER
 from .errors import InputError
 from .findings import Finding, Reason
 from .model import bundled
@@ -19,8 +20,6 @@ from .scan.parallel import using_threads
 from .scan.source import ImageChoice, open_ct
 from .stages.anatomy import Anatomy
 from .structures import LIVER, Structure
-
-_WITHIN_LIVER = "Segments that were cut out of the liver, such as tumours, are counted as liver here."
 
 
 def from_labels(
@@ -54,7 +53,7 @@ def from_labels(
         ]
         if fault := label_fault(OrientedScan(source.image), OrientedScan(on_scan), placed.organs - stamps.keys()):
             reasons.append(Reason("input", f"In these labels, {fault}."))
-        notes = source.provenance.notes + (_WITHIN_LIVER,) * bool(placed.within_liver)
+        notes = source.provenance.notes + (WITHIN_LIVER,) * bool(placed.within_liver)
         source = replace(source, provenance=replace(source.provenance, notes=notes))
         name = next((stamp.model for stamp in stamps.values() if stamp.model), "none")
         return Result.of(on_scan, findings, reasons, name, source, anatomy)

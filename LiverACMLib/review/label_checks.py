@@ -3,10 +3,10 @@
 from collections.abc import Collection
 
 import numpy as np
-from scipy import ndimage
 
 from ..scan.oriented import OrientedScan
 from ..structures import LIVER, Structure, all_organs
+from .cutouts import share_touching
 
 _LATTICE_MM = 2.5
 _FAT_HU, _BODY_HU = -40, -30
@@ -40,14 +40,6 @@ def label_fault(ct: OrientedScan, labels: OrientedScan, checked: Collection[Stru
 
 def numbering() -> str:
     return ", ".join(f"{organ.value} {organ.name}" for organ in all_organs())
-
-
-def share_touching(mask: np.ndarray, liver: np.ndarray) -> float:
-    """Of the voxels just around `mask`."""
-    (box,) = ndimage.find_objects(mask.astype(np.uint8))
-    box = tuple(slice(max(part.start - 1, 0), part.stop + 1) for part in box)
-    shell = ndimage.binary_dilation(mask[box]) & ~mask[box]
-    return float(np.sum(shell & liver[box]) / max(shell.sum(), 1))
 
 
 def _misfit(organ: Structure, mask: np.ndarray, hu: np.ndarray, voxel_ml: float) -> str | None:

@@ -1,6 +1,5 @@
 """Put someone's labels onto a CT's own voxels, as one label map with our values."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,11 +9,10 @@ from ..errors import InputError
 from ..scan.layout import Layout, require_same_grid
 from ..scan.volume import Volume
 from ..structures import LIVER, Structure, all_organs
-from .label_checks import numbering, share_touching
+from .cutouts import relation_to
+from .label_checks import numbering
 from .label_files import is_segmentation, layers_of, segments_in, values_in
 
-_PART_OF_LIVER = r"tumou?r|lesion|mass|metasta|cyst|hcc|nodule|vessel|vein|remnant|resect|lobe"
-_TOUCHING, _ENCLOSED = 0.05, 0.6  # shares of a segment's surface; up to half of a gallbladder's touches the liver
 _BOTH = "The CT and the labels"
 
 
@@ -48,7 +46,7 @@ def _segmentation_on(ct: Layout, image: sitk.Image) -> Placed:
     organs = [organ for organ in all_organs() if any(organ == own for _, own in segments)]
     if image.GetNumberOfPixels() == 1:  # Slicer saves an empty one so, and its place means nothing
         return Placed(ct.grid.nothing(), organs)
-    layers = [_on_lattice(ct, layer) for layer in layers_of(image, unknown_value=255)]
+    layers = [on_lattice(ct, layer) for layer in layers_of(image, unknown_value=255)]
 
     def mask(value: int) -> np.ndarray:
         return np.logical_or.reduce([layer.voxels == value for layer in layers])
@@ -59,16 +57,14 @@ def _segmentation_on(ct: Layout, image: sitk.Image) -> Placed:
     liver, within, beside = labels == LIVER.value, 0, 0
     for number, (segment, own) in enumerate(segments):
         if not own and (extra := mask(255 - number) & (labels == 0)).any():
-            share = share_touching(extra, liver)
-            is_named_so = re.search(_PART_OF_LIVER, segment.get("Name", ""), re.IGNORECASE)
-            if share > (_TOUCHING if is_named_so else _ENCLOSED):
+            relation = relation_to(liver, extra, segment.get("Name", ""))
+            if relation == "within":
                 labels[extra], within = LIVER.value, within + 1
-            elif share > _TOUCHING:
-                beside += 1
+            beside += relation == "beside"
     return Placed(layers[0].with_voxels(labels), organs, within, beside)
 
 
-def _on_lattice(ct: Layout, layer: sitk.Image) -> Volume:
+def on_lattice(ct: Layout, layer: sitk.Image) -> Volume:
     """A segmentation may be cropped or padded, but its voxels must be the CT's."""
     own = Layout(layer, ct.reversed_axes)
     corners = np.vstack([np.zeros(3), np.diag(own.grid.shape)])

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .. import captions
 from ..findings import Extent, Finding, Reason
 from ..scan.volume import Grid
 from ..stages.anatomy import Anatomy
@@ -15,11 +16,7 @@ STACKED = Reason(
     "stacked",
     "The slices do not make one body, as when two scans or phases are stacked in one file; segment each alone.",
 )
-BESIDE_LIVER = Reason(
-    "input",
-    "A segment beside the liver is not counted in its volume. If it is a tumour of the liver, name it so.",
-    (LIVER,),
-)
+BESIDE_LIVER = Reason("input", captions.BESIDE_LIVER, (LIVER,))
 _SPANS = "head to foot", "front to back", "side to side"
 _REVERSED = "upside down", "front to back", "mirrored left to right"
 

@@ -16,6 +16,15 @@ def array_view(image: sitk.Image) -> np.ndarray:
     return np.asarray(SimpleNamespace(__array_interface__=view.__array_interface__, image=image))
 
 
+def placed(image: sitk.Image, to_lps: np.ndarray) -> sitk.Image:
+    """Give the image the geometry of a matrix that takes (i, j, k, 1) to millimetres."""
+    spacing = np.linalg.norm(to_lps[:3, :3], axis=0)
+    image.SetSpacing(spacing.tolist())
+    image.SetDirection((to_lps[:3, :3] / spacing).ravel().tolist())
+    image.SetOrigin(to_lps[:3, 3].tolist())
+    return image
+
+
 class Layout:
     """How an image's voxels are reordered so that its axes run as nearly as they can to head, back and left.
 

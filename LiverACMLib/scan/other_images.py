@@ -7,6 +7,7 @@ import SimpleITK as sitk
 
 from ..errors import InputError
 from . import nifti
+from .layout import placed
 from .reading import as_volume, check_shape
 
 _MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # by NIfTI's codes for metres and microns
@@ -35,12 +36,3 @@ def from_nibabel(image: Any) -> tuple[sitk.Image, nifti.Header | None]:
     voxels = np.asanyarray(image.dataobj).reshape(image.shape[:3]).T
     voxels = voxels.astype(np.uint8 if voxels.dtype == bool else voxels.dtype.newbyteorder("="), copy=False)
     return as_volume(placed(sitk.GetImageFromArray(voxels, isVector=False), to_lps)), header
-
-
-def placed(image: sitk.Image, to_lps: np.ndarray) -> sitk.Image:
-    """Give the image the geometry of a matrix that takes (i, j, k, 1) to millimetres."""
-    spacing = np.linalg.norm(to_lps[:3, :3], axis=0)
-    image.SetSpacing(spacing.tolist())
-    image.SetDirection((to_lps[:3, :3] / spacing).ravel().tolist())
-    image.SetOrigin(to_lps[:3, 3].tolist())
-    return image

@@ -1,0 +1,26 @@
+"""Which of someone's own segments are parts of the liver. Slicer calls this too, so it must not need numba."""
+
+import re
+from typing import Literal
+
+import numpy as np
+from scipy import ndimage
+
+_PART_OF_LIVER = r"tumou?r|lesion|mass|metasta|cyst|hcc|nodule|vessel|vein|remnant|resect|lobe"
+_TOUCHING, _ENCLOSED = 0.05, 0.6  # shares of a segment's surface; up to half of a gallbladder's touches the liver
+
+
+def relation_to(liver: np.ndarray, segment: np.ndarray, name: str) -> Literal["within", "beside", "apart"]:
+    """One that is "within" was cut out of the liver, and counts towards it. Both are masks, and do not overlap."""
+    share = share_touching(segment, liver)
+    if share > (_TOUCHING if re.search(_PART_OF_LIVER, name, re.IGNORECASE) else _ENCLOSED):
+        return "within"
+    return "beside" if share > _TOUCHING else "apart"
+
+
+def share_touching(mask: np.ndarray, liver: np.ndarray) -> float:
+    """Of the voxels just around `mask`."""
+    (box,) = ndimage.find_objects(mask.astype(np.uint8))
+    box = tuple(slice(max(part.start - 1, 0), part.stop + 1) for part in box)
+    shell = ndimage.binary_dilation(mask[box]) & ~mask[box]
+    return float(np.sum(shell & liver[box]) / max(shell.sum(), 1))
