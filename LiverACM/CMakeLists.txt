@@ -6,16 +6,22 @@ slicerMacroBuildScriptedModule(
     LiverACMSlicer/__init__.py
     LiverACMSlicer/desktop.py
     LiverACMSlicer/digests.py
+    LiverACMSlicer/drawing.py
     LiverACMSlicer/error_lines.py
+    LiverACMSlicer/held.py
     LiverACMSlicer/jobs.py
     LiverACMSlicer/logic.py
+    LiverACMSlicer/masks.py
     LiverACMSlicer/measuring.py
     LiverACMSlicer/packages.py
     LiverACMSlicer/packing.py
     LiverACMSlicer/process.py
+    LiverACMSlicer/records.py
+    LiverACMSlicer/replies.py
     LiverACMSlicer/review.py
     LiverACMSlicer/segmentations.py
     LiverACMSlicer/selftest.py
+    LiverACMSlicer/sending.py
     LiverACMSlicer/views.py
     LiverACMSlicer/volumes.py
     LiverACMSlicer/widget.py

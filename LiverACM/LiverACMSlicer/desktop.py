@@ -1,10 +1,9 @@
 """Every call that needs the desktop application, beyond building the panel. Tests can only run these on a stand-in."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import slicer
-
-from LiverACMLib.structures import LIVER
 
 from .segmentations import CT
 
@@ -22,19 +21,19 @@ def centre_3d_views() -> None:
         slicer.util.resetThreeDViews()
 
 
-def open_segment_editor(node: Any) -> None:
+def open_segment_editor(node: Any, segment_id: str) -> None:
     slicer.util.selectModule("SegmentEditor")  # first: on entry, an idle editor picks nodes of its own
     editor = slicer.util.getModuleWidget("SegmentEditor").editor
     editor.setSegmentationNode(node)
     editor.setSourceVolumeNodeID(node.GetNodeReferenceID(CT) or "")
-    editor.setCurrentSegmentID(LIVER.key)
+    editor.setCurrentSegmentID(segment_id)
 
 
-def dicom_file(volume: Any) -> str:
-    """One file of the series that the DICOM module loaded this volume from. Empty for any other volume."""
-    instances = (volume.GetAttribute("DICOM.instanceUIDs") or "").split()
+def dicom_files(volume: Any) -> Iterator[str]:
+    """Those that the DICOM module loaded this volume from. Any other volume has none."""
     database = getattr(slicer, "dicomDatabase", None)  # Slicer can be started without its DICOM module
-    return str(database.fileForInstance(instances[0])) if instances and database else ""
+    instances = (volume.GetAttribute("DICOM.instanceUIDs") or "").split() if database else []
+    return (str(slicer.dicomDatabase.fileForInstance(instance)) for instance in instances)
 
 
 def sample_ct() -> Any:

@@ -1,7 +1,6 @@
 """What the panel and Slicer's Python console both call. It needs no widget and no main window."""
 
-import os
-import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +9,15 @@ import vtk
 from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
-from LiverACMLib import InputError
+from LiverACMLib.structures import OrganChoice, organs_named
 
 from . import desktop, packages, views
-from .measuring import labels_on, measure
-from .packing import as_image
+from .measuring import measure
+from .packing import as_image, patch
 from .process import Job, WorkerDied, stop_worker
-from .segmentations import CT, add_segmentation
+from .segmentations import add_segmentation
+from .sending import PathLike, absolute, ct_of, labels_of, release_scan, start, start_on
 from .volumes import placed_voxels
-
-PathLike = str | os.PathLike[str]
 
 
 class LiverACMLogic(ScriptedLoadableModuleLogic):
@@ -32,31 +30,40 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
     def install(self) -> None:
         """Download the worker's packages into a private folder, unless they are there."""
         if not packages.are_installed():
-            _wait(self.start_install())
+            wait(self.start_install())
 
     def start_install(self) -> Job:
         stop_worker()  # pip leaves a process unfit for other work, so it gets one of its own
         return Job("packages.install", {"destination": str(packages.folder())}, finish=lambda nothing: stop_worker())
 
     def segment(
-        self, volume: Any, model: PathLike | None = None, threads: int | None = None, organs: str = "liver"
+        self, volume: Any, model: PathLike | None = None, threads: int | None = None, organs: OrganChoice = "liver"
     ) -> Any:
-        """Segment the liver, or with `organs="all"` eight organs, in a volume node. Returns a new node."""
-        return _wait(self.start_segment(volume, model, threads, organs))
+        """Segment a volume node, and return a new node. `organs` is "all", or names such as ["liver", "spleen"]."""
+        return wait(self.start_segment(volume, model, threads, organs))
 
     def start_segment(
-        self, volume: Any, model: PathLike | None = None, threads: int | None = None, organs: str = "liver"
+        self, volume: Any, model: PathLike | None = None, threads: int | None = None, organs: OrganChoice = "liver"
     ) -> Job:
         ct = placed_voxels(volume)
-        image = {"shape": ct.voxels.shape, "dtype": ct.voxels.dtype.str, "to_ras": ct.to_world.tolist()}
 
         def finish(found: dict[str, Any]) -> Any:
             views.remove_orphans()
             return add_segmentation(volume, ct, found)
 
-        settings = {"model": _path(model), "threads": threads, "organs": organs}
-        arguments = {**image, "dicom_file": _path(desktop.dicom_file(volume)), **settings}
-        return _job("segment", arguments, ct.voxels, finish, lambda: bool(slicer.mrmlScene.IsNodePresent(volume)))
+        return start_on(volume, ct, "jobs.segment", _settings(model, threads, organs), finish, afresh=True)
+
+    def start_with_result(
+        self, node: Any, function: str, arguments: dict[str, Any], finish: Callable[[Any], Any] = lambda value: value
+    ) -> Job:
+        """Call `function(report, result, **arguments)` in the worker, where it is named as "module.function".
+
+        The `Result` has the node's labels as they are now, on its CT, and knows what was edited and any sign-off.
+        """
+        volume = ct_of(node)
+        ct = placed_voxels(volume)
+        arguments = {"function": function, "present": labels_of(node, measure(node, ct.to_world)), **arguments}
+        return start_on(volume, ct, "jobs.with_result", arguments, finish, node)
 
     def batch(
         self,
@@ -64,26 +71,21 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
         out: PathLike,
         model: PathLike | None = None,
         threads: int | None = None,
-        organs: str = "liver",
+        organs: OrganChoice = "liver",
     ) -> Any:
         """Do as `liveracm batch` does, and return its results as a table node."""
-        arguments = {
-            "folder": _path(folder),
-            "out": _path(out),
-            "model": _path(model),
-            "threads": threads,
-            "organs": organs,
-        }
+        arguments = {"folder": absolute(folder), "out": absolute(out), **_settings(model, threads, organs)}
+        release_scan()
         fatal: list[int] = []
         while True:
             # The worker does the scans itself, as process pools are not safe under Slicer's launcher.
-            job = _job("batch", {**arguments, "fatal": fatal}, None, _add_table)
+            job = start("jobs.batch", {**arguments, "fatal": fatal}, None, _add_table)
             try:
-                return _wait(job, printing=True)
+                return wait(job, printing=True)
             except WorkerDied:
-                if not (case := re.match(r"case (\d+)", job.progress)):
+                if "case" not in job.progress or job.progress["case"] in fatal:
                     raise
-                fatal.append(int(case[1]))
+                fatal.append(job.progress["case"])
 
     def add_to_training_set(self, segmentation: Any, folder: PathLike, replace: bool = False) -> Path:
         """Save a result, as edited, with its CT; return the case's folder. FileExistsError if the CT is in already.
@@ -92,48 +94,35 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
         """
         from LiverACMLib.training.training_set import add_case
 
-        volume = segmentation.GetNodeReference(CT)
-        if volume is None:
-            raise InputError(_("The CT of this result is no longer in the scene."))
-        ct = placed_voxels(volume)
-        now = measure(segmentation)
+        ct = placed_voxels(ct_of(segmentation))
+        now, whole = measure(segmentation, ct.to_world), patch(ct.voxels)
         drawn = [organ for organ, volume_ml in now.volumes_ml.items() if volume_ml]
-        images = as_image(ct.voxels, ct.to_world), as_image(labels_on(ct, segmentation, drawn), ct.to_world)
+        images = as_image(whole, ct.to_world), as_image(now.drawing.labels.within(whole.grid), ct.to_world)
         corrected = {organ.value: organ in now.edited for organ in now.volumes_ml if organ in drawn + now.erased}
         return add_case(Path(folder).expanduser(), *images, corrected, replace)
 
     def train(self, folder: PathLike, output: PathLike, threads: int | None = None) -> dict[str, Any]:
         """Adapt the bundled model to a training set. The returned "verdict" says which of the two is better."""
-        return _wait(
-            _job("train", {"folder": _path(folder), "output": _path(output), "threads": threads}), printing=True
-        )
+        release_scan()
+        arguments = {"folder": absolute(folder), "output": absolute(output), "threads": threads}
+        return wait(start("jobs.train", arguments), printing=True)
 
 
-def _job(name: str, *arguments: Any) -> Job:
-    if not packages.are_installed():
-        raise InputError(
-            _(
-                "LiverACM's packages are not installed. Run LiverACMLogic().install() to download about {size} MB."
-            ).format(size=packages.DOWNLOAD_MB)
-        )
-    return Job(f"jobs.{name}", *arguments)
-
-
-def _wait(job: Job, printing: bool = False) -> Any:
+def wait(job: Job, printing: bool = False) -> Any:
     shown = ""
     try:
         while not job.poll():
-            if printing and job.progress != shown:
-                print(shown := job.progress)
+            if printing and job.progress.get("text", "") != shown:
+                print(shown := job.progress["text"])
             desktop.keep_responsive()
     finally:
         job.cancel()  # if the wait was interrupted
     return job.value
 
 
-def _path(path: PathLike | None) -> str | None:
-    """The worker's working folder is not Slicer's."""
-    return str(Path(path).expanduser().absolute()) if path else None
+def _settings(model: PathLike | None, threads: int | None, organs: OrganChoice) -> dict[str, Any]:
+    wanted = organs_named(organs)
+    return {"model": absolute(model), "threads": threads, "organs": [one.name for one in wanted] if wanted else "all"}
 
 
 def _add_table(rows: list[dict[str, Any]]) -> Any:

@@ -6,102 +6,76 @@ from typing import Any
 import numpy as np
 import slicer
 import vtk
-from vtk.util import numpy_support
 
-from LiverACMLib.captions import organs_in
-from LiverACMLib.structures import LIVER, Structure
+from LiverACMLib.captions import BESIDE_LIVER, WITHIN_LIVER, organs_in
+from LiverACMLib.structures import Structure
 
-from .digests import digest
-from .segmentations import CT, oriented_image, summary_of
-from .volumes import PlacedVoxels, is_linear, transform_between, world_matrix
+from .drawing import Drawing, drawing_of
+from .masks import resampled
+from .packing import tight
+from .segmentations import summary_of
+from .volumes import transform_between
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Measurement:
-    volumes_ml: dict[Structure, float]
+    drawing: Drawing
     edited: list[Structure]
-    mean_hu: float | None = None  # of the liver; None without one, or without a CT
-    centre_ras: tuple[float, ...] | None = None  # of the liver's box, in the world
+    reviewed: dict[str, str] | None  # the sign-off, while the labels are those that were reviewed
+
+    @property
+    def volumes_ml(self) -> dict[Structure, float]:
+        return self.drawing.volumes_ml
+
+    @property
+    def main(self) -> Structure:
+        """The liver or, if that was not asked for, the first organ."""
+        return next(iter(self.volumes_ml))
 
     @property
     def volume_ml(self) -> float:
-        return self.volumes_ml[LIVER]
+        return self.volumes_ml[self.main]
 
     @property
     def erased(self) -> list[Structure]:
         return [organ for organ in self.edited if not self.volumes_ml[organ]]
 
+    @property
+    def remarks(self) -> list[str]:
+        """On the user's own segments."""
+        return [WITHIN_LIVER] * bool(self.drawing.cut_out) + [BESIDE_LIVER] * self.drawing.beside_liver
 
-def measure(node: Any) -> Measurement:
-    summary, volume, to_world = summary_of(node), node.GetNodeReference(CT), vtk.vtkMatrix4x4()
-    volumes_ml, digests = {}, {}
-    for organ in reversed(organs_in(summary)):  # which leaves the liver's mask at hand
-        mask = _mask(node, organ)
-        digests[organ] = digest(_voxels(mask), mask.GetExtent()[::2])
-        mask = _in_world(mask, node)
-        mask.GetImageToWorldMatrix(to_world)
-        volumes_ml[organ] = float(np.count_nonzero(_voxels(mask)) * abs(to_world.Determinant()) / 1000)
-    volumes_ml = dict(reversed(volumes_ml.items()))
-    if "digests" in summary:
-        edited = [organ for organ in volumes_ml if digests[organ] != summary["digests"][organ.name]]
-    else:  # a scene saved by 0.1 or 0.2 has only the volumes to go by
-        edited = [organ for organ, now in volumes_ml.items() if abs(now - summary["volumes_ml"][organ.name]) > 0.06]
-    if not volumes_ml[LIVER]:
-        return Measurement(volumes_ml, edited)
-    mean_hu = None
-    if volume and volume.GetImageData():
+    @property
+    def centre_ras(self) -> tuple[float, ...] | None:
+        """Of the main organ's box, in the world."""
+        labels = self.drawing.labels
+        bounds = labels.with_voxels(labels.voxels == self.main.value).bounds_above(1)
+        return bounds and tuple((self.drawing.to_world @ [*np.mean(bounds, axis=0)[::-1], 1])[:3].tolist())
+
+    def mean_hu(self, volume: Any) -> float | None:
+        """Of the main organ; None if it is empty, or there is no CT."""
+        if not (self.volume_ml and volume and volume.GetImageData()):
+            return None
         ct, to_local = slicer.vtkOrientedImageData(), vtk.vtkMatrix4x4()
         ct.ShallowCopy(volume.GetImageData())
         volume.GetIJKToRASMatrix(to_local)
         ct.SetImageToWorldMatrix(to_local)
-        mean_hu = float(np.nanmean(_voxels(_resampled(ct, mask, transform_between(volume, None)))[_voxels(mask) > 0]))
-    middle = np.reshape(mask.GetExtent(), (3, 2)).mean(axis=1)
-    return Measurement(volumes_ml, edited, mean_hu, to_world.MultiplyDoublePoint([*middle, 1])[:3])
+        mask = tight(self.drawing.labels.with_voxels(self.drawing.labels.voxels == self.main.value))
+        inside = resampled(ct, mask.grid, self.drawing.to_world, transform_between(volume, None))[mask.voxels]
+        return float(np.nanmean(inside))
 
 
-def labels_on(ct: PlacedVoxels, node: Any, organs: list[Structure]) -> np.ndarray:
-    """Organs that are not empty, on the CT's own voxels. Where two were drawn over each other, the first wins."""
-    labels, grid = np.zeros(ct.voxels.shape, np.uint8), oriented_image(ct.voxels.shape, ct.to_world)
-    for organ in reversed(organs):
-        labels[_voxels(_resampled(_in_world(_mask(node, organ), node), grid, None)) > 0] = organ.value
-    return labels
+def measure(node: Any, to_world: np.ndarray | None = None) -> Measurement:
+    summary = summary_of(node)
+    drawing = drawing_of(node, organs_in(summary), to_world)
 
+    def is_edited(organ: Structure) -> bool:
+        if "digests" not in summary:  # a scene saved by 0.1 or 0.2 has only the volumes to go by
+            return bool(abs(drawing.volumes_ml[organ] - summary["volumes_ml"][organ.name]) > 0.06)
+        return bool(drawing.digests[organ.key] != summary["digests"][organ.name])
 
-def _mask(node: Any, organ: Structure) -> Any:
-    mask = slicer.vtkOrientedImageData()
-    if node.GetSegmentation().GetSegment(organ.key) and node.CreateBinaryLabelmapRepresentation():
-        node.GetBinaryLabelmapRepresentation(organ.key, mask)
-    return mask
-
-
-def _in_world(mask: Any, node: Any) -> Any:
-    if mask.IsEmpty():
-        return mask
-    if is_linear(node):
-        to_local = vtk.vtkMatrix4x4()
-        mask.GetImageToWorldMatrix(to_local)
-        to_world = world_matrix(node) @ slicer.util.arrayFromVTKMatrix(to_local)
-        mask.SetImageToWorldMatrix(slicer.util.vtkMatrixFromArray(to_world))
-    else:
-        slicer.vtkOrientedImageDataResample.TransformOrientedImage(mask, transform_between(node, None))
-    return mask
-
-
-def _resampled(image: Any, onto: Any, transform: Any) -> Any:
-    out = slicer.vtkOrientedImageData()
-    slicer.vtkOrientedImageDataResample.ResampleOrientedImageToReferenceOrientedImage(
-        image, onto, out, False, False, transform
-    )
-    # Slicer hands an image that already has the geometry back with its own extent.
-    pad = vtk.vtkImageConstantPad()
-    pad.SetInputData(out)
-    pad.SetOutputWholeExtent(onto.GetExtent())
-    pad.Update()
-    return pad.GetOutput()
-
-
-def _voxels(image: Any) -> np.ndarray:
-    scalars = image.GetPointData().GetScalars()
-    if scalars is None or 0 in image.GetDimensions():
-        return np.zeros((0, 0, 0), np.uint8)
-    return numpy_support.vtk_to_numpy(scalars).reshape(image.GetDimensions()[::-1])
+    main = organs_in(summary)[0]
+    edited = [organ for organ in drawing.volumes_ml if is_edited(organ) or (organ is main and drawing.cut_out)]
+    sign_off = summary.get("sign_off")
+    holds = sign_off and sign_off["digests"] == drawing.digests
+    return Measurement(drawing, edited, sign_off["reviewed"] if holds else None)

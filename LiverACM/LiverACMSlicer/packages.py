@@ -34,7 +34,7 @@ def are_installed() -> bool:
     return folder().is_dir() or all(importlib.util.find_spec(name) for name in MODULES)
 
 
-def install(report: Callable[[str], None], destination: str) -> None:
+def install(report: Callable[..., None], destination: str) -> None:
     """Runs in the worker, where Cancel can end it. The folder gets its name only once it is whole."""
     for leftover in home().glob("unfinished-*"):
         shutil.rmtree(leftover, ignore_errors=True)
@@ -59,11 +59,11 @@ def install(report: Callable[[str], None], destination: str) -> None:
 
 
 class _Log(io.StringIO):
-    def __init__(self, report: Callable[[str], None]) -> None:
+    def __init__(self, report: Callable[..., None]) -> None:
         super().__init__()
         self._report = report
 
     def write(self, text: str) -> int:
         if text.startswith(("Collecting", "Downloading", "Processing", "Installing")):
-            self._report(text.strip()[:60])
+            self._report(text=text.strip()[:60])
         return super().write(text)

@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +55,7 @@ class Worker:
             with contextlib.suppress(OSError):  # where the system allows a wide pipe, a scan crosses in half the time
                 fcntl.fcntl(self.process.stdin, fcntl.F_SETPIPE_SZ, 1 << 20)
         self.pid: int | None = None  # of the interpreter: PythonSlicer is only its launcher
+        self.holds: tuple[Any, ...] | None = None  # tells which CT it keeps; the first item is the volume's ID
         self.messages: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         self._outgoing: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._stopped = False
@@ -68,9 +69,13 @@ class Worker:
     def alive(self) -> bool:
         return not self._stopped and self.process.poll() is None
 
-    def send(self, job: dict[str, Any], voxels: np.ndarray | None) -> None:
-        slabs = [] if voxels is None else [voxels[first : first + _SLAB] for first in range(0, len(voxels), _SLAB)]
-        self._outgoing.put(json.dumps({**job, "slabs": [slab.nbytes for slab in slabs]}).encode() + b"\n")
+    def send(self, job: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+        slabs, headers = [], {}
+        for name, array in arrays.items():
+            own = [np.ascontiguousarray(array[first : first + _SLAB]) for first in range(0, len(array), _SLAB)]
+            headers[name] = {"shape": array.shape, "dtype": array.dtype.str, "slabs": [slab.nbytes for slab in own]}
+            slabs += own
+        self._outgoing.put(json.dumps({**job, "arrays": headers}).encode() + b"\n")
         for slab in slabs:
             self._outgoing.put(slab.data)
 
@@ -115,7 +120,8 @@ class Worker:
 class Job:
     """One call of a function of this package in the worker. `finish` turns what it returns into the job's value.
 
-    The worker is shared and stays warm from job to job.
+    The function gets `report`, the arguments, and each array as an `Arriving` under its name. `progress` has the latest
+    value of each keyword that it gave to `report`. The worker is shared and stays warm from job to job.
     """
 
     worker: Worker | None = None
@@ -125,7 +131,7 @@ class Job:
         self,
         call: str,
         arguments: dict[str, Any],
-        voxels: np.ndarray | None = None,
+        arrays: Mapping[str, np.ndarray] | None = None,
         finish: Callable[[Any], Any] = lambda value: value,
         still_wanted: Callable[[], bool] = lambda: True,
     ) -> None:
@@ -133,10 +139,10 @@ class Job:
             raise InputError("LiverACM is still busy; wait for it to finish, or cancel it.")
         if Job.worker is None or not Job.worker.alive:
             Job.worker = Worker()
-        Job.worker.send({"call": call, **arguments}, voxels)
+        Job.worker.send({"call": call, **arguments}, arrays or {})
         Job.running = self
         self._worker, self._finish, self._still_wanted = Job.worker, finish, still_wanted
-        self.progress = ""
+        self.progress: dict[str, Any] = {}
         self.value: Any = None
 
     def poll(self) -> bool:
@@ -156,7 +162,7 @@ class Job:
             stop_worker()
 
     def _take(self, message: dict[str, Any]) -> None:
-        self.progress = message.get("progress", self.progress)
+        self.progress |= message.get("progress", {})
         if message.keys() & _ENDINGS:
             Job.running = None
         if "refused" in message:

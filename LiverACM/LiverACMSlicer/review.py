@@ -7,9 +7,11 @@ import slicer
 from slicer.i18n import tr as _
 from slicer.util import VTKObservationMixin
 
+from LiverACMLib.captions import organs_in, status_of
+
 from . import desktop, views
 from .measuring import measure
-from .segmentations import summary_of
+from .segmentations import CT, summary_of
 from .volumes import transform_between
 from .wording import result_texts
 
@@ -29,7 +31,9 @@ class ReviewPanel(VTKObservationMixin):
         self._after_edits.connect("timeout()", self.refresh)
         ui.nextPlaceButton.connect("clicked()", self.next_place)
         ui.uncertaintyBox.connect("toggled(bool)", self._show_overlay)
-        ui.editButton.connect("clicked()", lambda: desktop.open_segment_editor(self.node))
+        ui.editButton.connect(
+            "clicked()", lambda: desktop.open_segment_editor(self.node, organs_in(summary_of(self.node))[0].key)
+        )
         self.refresh()
 
     def show(self, node: Any) -> None:
@@ -62,11 +66,12 @@ class ReviewPanel(VTKObservationMixin):
             return
         summary, now = summary_of(self.node), measure(self.node)
         self._centre = now.centre_ras
-        for name, text in result_texts(summary, now).items():
+        for name, text in result_texts(summary, now, now.mean_hu(self.node.GetNodeReference(CT))).items():
             getattr(self.ui, name).text = text
-        colour = _STATUS_COLOURS[summary["status"]]
+        colour = _STATUS_COLOURS[status_of(summary, now.main)]
         self.ui.statusLabel.styleSheet = f"color: black; background: {colour}; border-radius: 3px; padding: 2px 6px"
         self.ui.reasonsLabel.visible = bool(self.ui.reasonsLabel.text)
+        self.ui.organReasonsLabel.visible = bool(self.ui.organReasonsLabel.text)
         self.ui.organsRow.visible = len(now.volumes_ml) > 1
         self.ui.placeLabel.visible = bool(self.ui.placeLabel.text)
         self.ui.nextPlaceButton.enabled = self.ui.uncertaintyBox.enabled = bool(summary["uncertain_places"])

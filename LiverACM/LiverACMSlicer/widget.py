@@ -13,6 +13,7 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleWidget
 from slicer.util import VTKObservationMixin
 
 from LiverACMLib import InputError
+from LiverACMLib.structures import LIVER, OrganChoice, organs_named
 
 from . import desktop, packages, views
 from .logic import LiverACMLogic
@@ -30,7 +31,7 @@ class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
         self.job: Job | None = None
         self._then: Callable[[Any], None] = print
         self._syncing = self._entered = False
-        self._organs = "liver"
+        self._has_other_organs = False
         VTKObservationMixin.__init__(self)
         ScriptedLoadableModuleWidget.__init__(self, parent)  # last: without a parent, it calls `setup`
 
@@ -51,7 +52,7 @@ class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
         for path in ui.modelPath, ui.trainingPath:
             path.connect("currentPathChanged(QString)", self._store_settings)
         ui.threadsBox.connect("valueChanged(int)", self._store_settings)
-        ui.segmentButton.connect("clicked()", self.segment)
+        ui.segmentButton.connect("clicked()", lambda: self.segment())
         ui.allOrgansButton.connect("clicked()", lambda: self.segment("all"))
         ui.cancelButton.connect("clicked()", self.cancel)
         ui.trainingButton.connect("clicked()", self.add_to_training_set)
@@ -81,11 +82,11 @@ class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
                 selector.setMRMLScene(None)
         stop_worker()
 
-    def segment(self, organs: str = "liver") -> None:
+    def segment(self, organs: OrganChoice = "liver") -> None:
         if self.job:
             return
-        self._organs = organs
         with self._reporting_faults():
+            self._has_other_organs = organs_named(organs) != [LIVER]
             volume = self.ui.volumeSelector.currentNode()
             if packages.are_installed():
                 settings = self.ui.modelPath.currentPath, self.ui.threadsBox.value or None, organs
@@ -142,11 +143,11 @@ class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
         self.job, self._then = job, then
         self.ui.segmentButton.enabled = self.ui.allOrgansButton.enabled = self.ui.volumeSelector.enabled = job is None
         self.ui.progressRow.visible = job is not None
-        self._show_progress("")
+        self._show_progress({})
         (self._timer.start if job else self._timer.stop)()
 
-    def _show_progress(self, progress: str) -> None:
-        self.ui.progressBar.format, self.ui.progressBar.value = stage_text(progress, self._organs)
+    def _show_progress(self, progress: dict[str, Any]) -> None:
+        self.ui.progressBar.format, self.ui.progressBar.value = stage_text(progress, self._has_other_organs)
 
     def _on_segmented(self, node: Any) -> None:
         self._select(node.GetNodeReference(CT), node)

@@ -38,7 +38,7 @@ def test_segment_gives_the_cores_result_with_no_window(slicer, logic, ct_node, s
     assert np.array_equal(mask_of(slicer, node, ct_node), expected_mask(small_result))
     liver = measure(node)
     assert liver.volume_ml == pytest.approx(small_result.volumes_ml["liver"], abs=0.06)
-    assert liver.mean_hu == pytest.approx(voxels_of(small_ct)[voxels_of(small_result.labels) > 0].mean())
+    assert liver.mean_hu(ct_node) == pytest.approx(voxels_of(small_ct)[voxels_of(small_result.labels) > 0].mean())
     place = json.loads(node.GetAttribute("LiverACM.Summary"))["uncertain_places"][0]
     assert place["ras"] == pytest.approx(np.multiply(small_result.uncertain_places[0].lps_mm, [-1, -1, 1]), abs=0.11)
 
@@ -46,7 +46,7 @@ def test_segment_gives_the_cores_result_with_no_window(slicer, logic, ct_node, s
     overlay.GetRASToIJKMatrix(to_index)
     i, j, k, _ = np.rint(to_index.MultiplyPoint([*place["ras"], 1])).astype(int)
     doubt = slicer.util.arrayFromVolume(overlay)
-    assert doubt[k, j, i] > 0.7 * doubt.max() > 10
+    assert doubt[k, j, i] >= 20  # where the tint begins
 
 
 def test_a_partial_liver_says_so_in_a_saved_segmentation(slicer, application, logic, scans, tmp_path):
@@ -97,9 +97,17 @@ def test_under_an_acquisition_transform_the_volume_is_the_true_one(slicer, logic
     assert np.array_equal(slicer.util.arrayFromVolume(ct_node), before)
     assert dice(mask_of(slicer, result, ct_node), expected_mask(small_result)) > 0.96
     assert measure(result).volume_ml == pytest.approx(1.1 * small_result.volumes_ml["liver"], rel=0.02)
-    assert measure(result).mean_hu == pytest.approx(before[expected_mask(small_result)].mean(), abs=2)
+    assert measure(result).mean_hu(ct_node) == pytest.approx(before[expected_mask(small_result)].mean(), abs=2)
     saved = sitk.ReadImage(logic.add_to_training_set(result, tmp_path / "set") / "labels.nii.gz")
     assert voxels_of(saved).sum() * np.prod(saved.GetSpacing()) / 1000 == pytest.approx(measure(result).volume_ml)
+
+
+def test_any_organs_may_be_asked_for(slicer, logic, ct_node, small_organs):
+    node = logic.segment(ct_node, organs=iter(["kidneys"]))
+    assert list(node.GetSegmentation().GetSegmentIDs()) == ["right_kidney", "left_kidney"]
+    assert measure(node).volume_ml == pytest.approx(small_organs.volumes_ml["right kidney"], rel=0.05)
+    with pytest.raises(InputError, match="no organ called 'brain'"):
+        logic.segment(ct_node, organs="liver,brain")
 
 
 def test_the_worker_stays_warm_and_ends_when_slicer_does(logic, process, ct_node):
@@ -199,9 +207,15 @@ def test_a_batch_goes_on_when_its_worker_dies(application, logic, process, small
         sitk.WriteImage(small_ct, tmp_path / f"scans/{name}.nrrd")
 
     def kill_at_the_second_case():
-        if process.Job.running and process.Job.running.progress.startswith("case 2"):
+        if process.Job.running and process.Job.running.progress.get("case") == 2:
             process.Job.worker.process.kill()
 
     monkeypatch.setattr(application, "processEvents", kill_at_the_second_case)
     table = logic.batch(tmp_path / "scans", tmp_path / "out")
     assert [table.GetCellText(row, 3) == "failed" for row in range(3)] == [False, True, False]
+
+
+def test_the_worker_makes_the_same_result_again_from_a_node(logic, process, ct_node, small_result):
+    node, wait = logic.segment(ct_node), sys.modules["LiverACMSlicer.logic"].wait
+    summary = wait(logic.start_with_result(node, "jobs.summary", {}))
+    assert summary == json.loads(json.dumps(small_result.summary()))

@@ -1,0 +1,91 @@
+"""The one scan that the worker keeps between requests, so that a click need not send or prepare it again."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from LiverACMLib import InputError, Result
+from LiverACMLib.model import bundled
+from LiverACMLib.review.placing import on_lattice
+from LiverACMLib.scan.coverage import CoveredScan
+from LiverACMLib.scan.dicom.files import File
+from LiverACMLib.scan.dicom.frames import frames_in
+from LiverACMLib.scan.reading import as_volume
+from LiverACMLib.scan.source import Provenance, Source, open_ct
+from LiverACMLib.scan.volume import Volume
+from LiverACMLib.stages.anatomy import Anatomy
+from LiverACMLib.structures import Structure
+
+from . import records
+from .packing import Arriving, as_image, unpack
+
+_MOST_MAPS = 24  # of a few MB each: all organs, and a dozen steps of Undo
+
+
+@dataclass(frozen=True, eq=False)
+class Present:
+    """A segmentation as it is now. The volumes are crops of the scan's grid."""
+
+    result: Result
+    undrawn: Volume  # the labels without what was drawn by hand
+    cut_out: list[Volume]  # the user's own segments that count as liver
+
+
+class Scan:
+    held: "ClassVar[Scan | None]" = None
+
+    def __init__(self, source: Source, to_ras: np.ndarray) -> None:
+        self.source, self.to_ras = source, to_ras
+        self._anatomy: Anatomy | None = None
+        self._maps: dict[tuple[Structure, str], Volume | None] = {}
+
+    @staticmethod
+    def of(ct: Arriving | None, to_ras: list[list[float]], dicom_file: str | None) -> "Scan":
+        """The one that is held, which a CT that comes with the request replaces."""
+        if ct:
+            Scan.held = None  # first, so that two are never in memory
+            image = as_volume(ct.image(np.array(to_ras)))
+            source = open_ct(Source(image, provenance=Provenance(image_kind=_image_kind(dicom_file))))
+            Scan.held = Scan(source, np.array(to_ras))
+        assert Scan.held
+        return Scan.held
+
+    def remember(self, result: Result) -> None:
+        if result.anatomy is not self._anatomy:
+            self._anatomy, self._maps = result.anatomy, {}
+        new = {(organ, result.digests[organ.name]): one.probability for organ, one in result.findings.items()}
+        old = [item for item in self._maps.items() if item[0] not in new]
+        self._maps = dict([*old, *new.items()][-_MOST_MAPS:])
+
+    def present(self, request: dict[str, Any]) -> Present:
+        """`request` is from `sending.labels_of`."""
+        record = records.usable(request["record"], request["summary"], self.source.image)
+        anatomy = self._anatomy_turned(tuple(record.get("turned", ())))
+        labels, *cut_out = (
+            on_lattice(anatomy.scan.layout, as_image(unpack(packed), self.to_ras))
+            for packed in [request["labels"], *request["cut_out"]]
+        )
+        undrawn = unpack(record["undrawn"]) if "undrawn" in record else labels
+        undrawn = replace(undrawn, grid=replace(undrawn.grid, spacing=labels.grid.spacing))
+        result = records.restored(self.source, anatomy, labels, undrawn, request, record, self._maps)
+        return Present(result, undrawn, cut_out)
+
+    def _anatomy_turned(self, reversed_axes: tuple[int, ...]) -> Anatomy:
+        if self._anatomy is None or self._anatomy.scan.layout.reversed_axes != reversed_axes:
+            model = bundled("anatomy").anatomy
+            assert model
+            self._anatomy, self._maps = Anatomy(CoveredScan(self.source.image, reversed_axes), model), {}
+        return self._anatomy
+
+
+def _image_kind(dicom_file: str | None) -> str:
+    """Only the header tells a spectral scanner's images apart. Refuses a map that is not in Hounsfield units."""
+    contents = {frame.series.content for frame in frames_in([File(Path(dicom_file))] if dicom_file else [])}
+    if len(contents) != 1:  # the file has gone, or holds several images and Slicer loaded one of them
+        return ""
+    (content,) = contents
+    if content.map:
+        raise InputError(f"This volume is not in Hounsfield units but {content.map}; choose the CT itself.")
+    return content.kind

@@ -1,0 +1,95 @@
+"""Start a job on a CT, or on a segmentation as it is now. The CT is sent only if the worker does not hold it."""
+
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import slicer
+from slicer.i18n import tr as _
+
+from LiverACMLib import InputError
+
+from . import desktop, packages
+from .measuring import Measurement
+from .packing import pack, tight
+from .process import Job
+from .segmentations import CT, RECORD, summary_of
+from .volumes import PlacedVoxels
+
+PathLike = str | os.PathLike[str]
+
+
+def start(call: str, *arguments: Any, **keywords: Any) -> Job:
+    """As `Job` takes them."""
+    if not packages.are_installed():
+        raise InputError(
+            _(
+                "LiverACM's packages are not installed. Run LiverACMLogic().install() to download about {size} MB."
+            ).format(size=packages.DOWNLOAD_MB)
+        )
+    return Job(call, *arguments, **keywords)
+
+
+def start_on(
+    volume: Any,
+    ct: PlacedVoxels,
+    call: str,
+    arguments: dict[str, Any],
+    finish: Callable[[Any], Any],
+    node: Any = None,
+    afresh: bool = False,
+) -> Job:
+    """The job gets `scan` and `ct` for `Scan.of`. It is cancelled if the volume, or `node`, leaves the scene."""
+    key = volume.GetID(), volume.GetImageData().GetMTime(), ct.voxels.shape, ct.to_world.tobytes()
+    is_held = not afresh and Job.worker is not None and Job.worker.alive and Job.worker.holds == key
+    scan = {"to_ras": ct.to_world.tolist(), "dicom_file": absolute(next(desktop.dicom_files(volume), None))}
+
+    def finish_holding(value: Any) -> Any:
+        assert worker
+        worker.holds = key
+        return finish(value)
+
+    def is_wanted() -> bool:
+        return all(slicer.mrmlScene.IsNodePresent(one) for one in (volume, node) if one)
+
+    job = start(call, {"scan": scan, **arguments}, {} if is_held else {"ct": ct.voxels}, finish_holding, is_wanted)
+    worker = Job.worker
+    assert worker
+    # Until the job has ended well, it is not known that a CT which was sent is held.
+    worker.holds = key if is_held else (volume.GetID(),)
+    return job
+
+
+def release_scan(volume: Any = None) -> None:
+    """Have the worker drop the CT that it holds; given a volume, only if it is that one."""
+    worker = Job.worker
+    if worker and worker.alive and worker.holds and (volume is None or worker.holds[0] == volume.GetID()):
+        worker.holds = None
+        worker.send({"call": "jobs.forget", "unanswered": True}, {})
+
+
+def ct_of(node: Any) -> Any:
+    volume = node.GetNodeReference(CT)
+    if volume is None:
+        raise InputError(_("The CT of this result is no longer in the scene."))
+    return volume
+
+
+def labels_of(node: Any, now: Measurement) -> dict[str, Any]:
+    """For `Scan.present`. The measurement must be on the CT's lattice."""
+    return {
+        "summary": summary_of(node),
+        "record": json.loads(node.GetAttribute(RECORD) or "null"),
+        "labels": pack(tight(now.drawing.labels)),
+        "cut_out": [pack(tight(mask)) for mask in now.drawing.cut_out],
+        "beside_liver": now.drawing.beside_liver,
+        "edited": [organ.name for organ in now.edited],
+        "reviewed": now.reviewed,
+    }
+
+
+def absolute(path: PathLike | None) -> str | None:
+    """The worker's working folder is not Slicer's."""
+    return str(Path(path).expanduser().absolute()) if path else None
