@@ -27,14 +27,19 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/cohort/__init__.py
     LiverACMLib/cohort/additions.py
     LiverACMLib/cohort/columns.py
+    LiverACMLib/cohort/contact_sheet.py
+    LiverACMLib/cohort/listing.py
     LiverACMLib/cohort/masks.py
     LiverACMLib/cohort/origin.py
     LiverACMLib/cohort/records.py
+    LiverACMLib/cohort/reopening.py
+    LiverACMLib/cohort/revisions.py
     LiverACMLib/cohort/runners.py
     LiverACMLib/cohort/running.py
     LiverACMLib/cohort/tables.py
     LiverACMLib/cohort/tasks.py
     LiverACMLib/cohort/work.py
+    LiverACMLib/cohort/worklist.py
     LiverACMLib/drawn.py
     LiverACMLib/errors.py
     LiverACMLib/example.py

@@ -2,15 +2,14 @@
 
 import datetime
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from ..structures import LIVER, all_organs
 from .records import Row
-from .tasks import Task
 
 if TYPE_CHECKING:
     from ..result import Result
+    from .tasks import Task
 
 Line = dict[str, Any]
 
@@ -22,7 +21,7 @@ def volume_columns() -> list[str]:
     return [*(f"{organ.key}_ml" for organ in all_organs() if organ != LIVER), "experimental"]
 
 
-def row_of(task: Task, result: "Result") -> Row:
+def row_of(task: "Task | Row", result: "Result") -> Row:
     figures: Line = {"image_kind": result.image_kind}
     for organ, finding in result.findings.items():
         figures[f"{organ.key}_mean_hu"] = result.mean_hu.get(organ.name)
@@ -46,7 +45,7 @@ def row_of(task: Task, result: "Result") -> Row:
     )
 
 
-def patients_and_days(tasks: Sequence[Task]) -> list[tuple[int | None, int | None]]:
+def patients_and_days(tasks: "Sequence[Task]") -> list[tuple[int | None, int | None]]:
     """For DICOM scans: a neutral number for the patient, and the days since that patient's first scan."""
     visits = [task.stack.series.visit if task.stack else None for task in tasks]
     numbers: dict[str, int] = {}
@@ -65,14 +64,20 @@ def patients_and_days(tasks: Sequence[Task]) -> list[tuple[int | None, int | Non
 
 def as_lines(rows: Sequence[Row]) -> list[Line]:
     """The cells by column. An organ's columns are there only if it was asked for."""
-    organs = [organ for organ in all_organs() if any(organ.name in row.asked_for for row in rows)]
+    asked_for = {name for row in rows for name in (*row.volumes_ml, *row.automatic_ml)}
+    organs = [organ for organ in all_organs() if organ.name in asked_for]
     others = [organ for organ in organs if organ != LIVER]
     columns = [*FIRST_COLUMNS, *(f"{organ.key}_ml" for organ in others), *(["experimental"] if others else [])]
     columns += [f"{organ.key}_{figure}" for figure in ("mean_hu", "confidence", "status") for organ in organs]
     columns += _LIVER_TO_SPLEEN if {"liver", "spleen"} <= {organ.name for organ in organs} else ()
     columns += "image_kind", "patient", "days"
+    columns += [f"{organ.key}_automatic_ml" for organ in organs]
+    columns += "edited", "reviewed", "reviewed_by", "automatic_labels"
     lines = (
-        asdict(row) | row.figures | {f"{organ.key}_ml": row.others_ml.get(organ.name) for organ in others}
+        vars(row)
+        | row.figures
+        | {f"{organ.key}_ml": row.others_ml.get(organ.name) for organ in others}
+        | {f"{organ.key}_automatic_ml": row.automatic_ml.get(organ.name) for organ in organs}
         for row in rows
     )
     return [{column: line.get(column) for column in columns} for line in lines]

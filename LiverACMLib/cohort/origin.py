@@ -5,15 +5,20 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from .records import FOLDER, Record, read_record, write_json, write_record
-from .tasks import Task
+
+if TYPE_CHECKING:
+    from .tasks import Task
+
+_SOURCE = Path(FOLDER, "source.json")
 
 
-def claim_for(folder: Path, tasks: Sequence[Task], out: Path) -> None:
+def claim_for(folder: Path, tasks: "Sequence[Task]", out: Path) -> None:
     """Refuse another cohort, and take over the records of one that was moved or copied."""
-    path, here = out / FOLDER / "source.json", str(folder.resolve())
+    path, here = out / _SOURCE, str(folder.resolve())
     earlier_folder, earlier_scans = _read(path)
     scans, to_update = {}, {}
     for task in tasks:
@@ -34,6 +39,11 @@ def claim_for(folder: Path, tasks: Sequence[Task], out: Path) -> None:
     write_json(path, {"folder": here, "scans": scans})
 
 
+def scans_of(out: Path) -> Path | None:
+    folder = _read(out / _SOURCE)[0]
+    return Path(folder) if folder else None
+
+
 def _read(path: Path) -> tuple[str | None, dict[str, str]]:
     """The last run's folder, and the fingerprints that its scans had, by the names of their masks."""
     if not path.exists():
@@ -45,7 +55,7 @@ def _read(path: Path) -> tuple[str | None, dict[str, str]]:
         raise InputError(f"{path} is damaged; if this is the same cohort, delete that file and run again.") from error
 
 
-def _recognised(task: Task, fingerprint: str, record: Record, elsewhere: bool) -> Record | None:
+def _recognised(task: "Task", fingerprint: str, record: Record, elsewhere: bool) -> Record | None:
     """The record brought up to date, if it needs that and is of these very files."""
     if not record.contents:
         return replace(record, contents=task.contents()) if record.fingerprint == fingerprint else None

@@ -12,10 +12,11 @@ from ..request import request_for
 from ..scan.memory import available_cores
 from ..structures import OrganChoice
 from .columns import Line, as_lines, patients_and_days
+from .listing import TABLE, Entry, up_to_date
 from .origin import claim_for
 from .records import FOLDER, Row
 from .runners import WORKER_DIED, Rows, in_processes, on_cluster
-from .tables import TABLE, additions_to, write_overviews
+from .tables import additions_to, write_overviews
 from .tasks import NO_SCANS, Task, find_tasks
 from .work import LABEL_MAP, failed, model_in, process, settled
 
@@ -87,11 +88,12 @@ def batch(
             replace(rows.get(number) or _not_reached(task), case=number, patient=patient, days=days)
             for (number, task), (patient, days) in zip(tasks.items(), patients_and_days([*tasks.values()]), strict=True)
         ]
-        table = [row for row in table if row.status != LABEL_MAP]
-        write_overviews(table, out)
-    if not table:
+        # A mask may have been edited or accepted while the batch ran.
+        entries = [up_to_date(out, Entry(row)) for row in table if row.status != LABEL_MAP]
+        write_overviews(entries, out)
+    if not entries:
         raise InputError(f"{folder} {NO_SCANS}")
-    return as_lines(table)
+    return as_lines([entry.row for entry in entries])
 
 
 def _prepare(out: Path) -> None:

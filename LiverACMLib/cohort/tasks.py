@@ -85,6 +85,16 @@ def find_tasks(folder: Path) -> list[Task]:
     return _with_unique_labels(sorted(tasks, key=lambda task: (task.input, task.series)))
 
 
+def tasks_at(folder: Path, place: str, series: str) -> Iterator[Task]:
+    """The scans that a row's `input` and `series` may mean. The whole cohort is searched only as a last resort."""
+    path = folder / place
+    if not series:
+        yield Task(path, place)
+    elif path.exists():
+        for top in dict.fromkeys([path, path if path.is_file() else folder]):  # a series may span several folders
+            yield from (task for task in _dicom_tasks(folder, files_in(top)) if task.stack and task.series == series)
+
+
 def _out_of_reach(folder: Path) -> Iterator[tuple[Path, str]]:
     """What may hold scans but cannot be listed, such as a link to a drive that is not connected."""
     closed: list[OSError] = []

@@ -9,21 +9,22 @@ import SimpleITK as sitk
 from ..errors import InputError
 from ..export.files import staged
 from ..export.label_maps import write_label_map
-from ..export.pages import embedded
-from ..export.picture import Pictures
 from ..model import Model, load_model
 from ..request import Request
 from ..scan.memory import TOO_LITTLE, is_lack_of_memory, require_room_to_work
-from ..scan.source import read_source, read_stack
+from ..scan.source import Source, read_source, read_stack
 from ..segmentation import segment
 from .columns import row_of
+from .contact_sheet import picture_of
+from .listing import standing_row
 from .masks import is_label_map
-from .records import Record, Row, digest, read_record, write_record
+from .records import Record, Row, digest, keep_automatic, read_record, write_record
+from .revisions import measure_edit
 from .tasks import Task
 
 LABEL_MAP = "label map"  # the status of a file that proves to be no scan, and so gets no row
 _BLANK = "It holds only zeros: it is an empty label map, or a blank scan."
-_EDITED = "The mask was edited since, and is kept as it is; these figures are of the automatic one."
+_UNUSABLE = "Its mask was edited since, and is kept as it is, but cannot be measured."
 _IN_THE_WAY = "Its mask was edited or not made by this batch, so it is kept; move it away to segment this scan again."
 
 
@@ -41,22 +42,38 @@ def _load_model(path: Path, date: int) -> Model:
     return load_model(path)
 
 
+def read_scan(task: Task) -> Source:
+    return read_stack(task.stack) if task.stack else read_source(task.path)
+
+
+def is_same_scan(task: Task, record: Record) -> bool:
+    """New dates alone, as a restored backup has, do not make it another scan."""
+    if (record.row.input, record.row.series) != (task.input, task.series):
+        return False
+    return record.fingerprint == task.fingerprint() or (bool(record.contents) and record.contents == task.contents())
+
+
 def settled(task: Task, out: Path, request: Request) -> Row | None:
-    """The row of a scan that needs no work, because it is left out or done, or someone's edits are in the way."""
+    """The row of a scan that needs no work: it is left out or done, or a person has had the last word on it."""
     if task.left_out:
         return replace(failed(task, task.left_out[1]), status=task.left_out[0])
     record, mask = read_record(out, task.labels), digest(out / task.labels)
     if mask is None:
         return None
+    row, revision = record.row, record.revision_of(mask)
     try:
-        now = task.fingerprint(), task.input, task.series, request.model_name, {organ.name for organ in request.wanted}
+        if revision or mask not in record.masks:
+            if not is_same_scan(task, record):
+                return failed(task, _IN_THE_WAY)
+            return standing_row(out, record, mask) if revision else None
+        then = record.fingerprint, row.input, row.series, record.masks[0], row.model, set(row.volumes_ml)
+        organs = {organ.name for organ in request.wanted}
+        if then != (task.fingerprint(), task.input, task.series, mask, request.model_name, organs):
+            return None
+        keep_automatic(out, record, out / task.labels)  # a batch of format 1 kept no copy
     except OSError as error:  # the scan has gone since the folder was listed
         return failed(task, error)
-    row = record.row
-    current = (record.fingerprint, row.input, row.series, row.model, set(row.asked_for)) == now
-    if mask in record.masks:
-        return row if current and mask == record.masks[0] else None
-    return replace(row, reasons=f"{_EDITED} {row.reasons}".strip()) if current else failed(task, _IN_THE_WAY)
+    return standing_row(out, record, mask)
 
 
 def process(task: Task, out: Path, model: Path | None, organs: list[str], threads: int | None) -> Row:
@@ -68,8 +85,10 @@ def process(task: Task, out: Path, model: Path | None, organs: list[str], thread
 
 def _process(task: Task, out: Path, model: Path | None, organs: list[str], threads: int | None) -> Row:
     fingerprint, contents, path = task.fingerprint(), task.contents(), out / task.labels
-    source = read_stack(task.stack) if task.stack else read_source(task.path)
+    source = read_scan(task)
     require_room_to_work(source.image.GetNumberOfPixels(), threads)
+    if (mask := digest(path)) and mask not in (record := read_record(out, task.labels)).masks:
+        return _measured(task, out, record, source, threads)
     try:
         result = segment(source, organs=organs, model=model_in(model), threads=threads)
     except InputError:
@@ -77,14 +96,26 @@ def _process(task: Task, out: Path, model: Path | None, organs: list[str], threa
         if task.stack or not is_label_map(voxels):
             raise
         return Row(status=LABEL_MAP) if voxels.any() else replace(failed(task, _BLANK), status="skipped")
-    row = row_of(task, result)
-    picture = embedded(Pictures(result).planes().reduce(2), "The outline in three planes")
+    row, picture = row_of(task, result), picture_of(result)
     with staged([path], overwrite=True) as drafts:
         write_label_map(result, drafts[path])
-        earlier = digest(path)
-        if earlier and earlier not in read_record(out, task.labels).masks:
-            raise FileExistsError(_IN_THE_WAY)  # edited while this scan waited or ran
-        # The record goes first and knows both masks, so a kill between the two moves mistakes neither for an edit.
-        masks = list(filter(None, [digest(drafts[path]), earlier]))
-        write_record(out, task.labels, Record(fingerprint, row, masks, picture, contents))
+        earlier, before = digest(path), read_record(out, task.labels)
+        if earlier and earlier not in before.masks:  # edited or accepted while this scan ran
+            raise FileExistsError(_IN_THE_WAY)
+        record = Record(fingerprint, row, list(filter(None, [digest(drafts[path]), earlier])), picture, contents)
+        keep_automatic(out, record, drafts[path])
+        write_record(out, task.labels, record)
+    if before.masks and before.automatic_labels != record.automatic_labels:
+        (out / before.automatic_labels).unlink(missing_ok=True)
     return row
+
+
+def _measured(task: Task, out: Path, record: Record, source: Source, threads: int | None) -> Row:
+    """The row of a scan whose mask someone has edited."""
+    if not is_same_scan(task, record):
+        return failed(task, _IN_THE_WAY)
+    try:
+        measure_edit(out, record, source, threads)
+    except InputError as error:
+        return failed(task, f"{_UNUSABLE} {error}")
+    return standing_row(out, read_record(out, task.labels), digest(out / task.labels) or "")

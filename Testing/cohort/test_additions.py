@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from LiverACMLib import InputError
+from LiverACMLib.cohort.listing import Entry
 from LiverACMLib.cohort.records import Row
 from LiverACMLib.cohort.tables import write_overviews
 
@@ -14,6 +15,10 @@ ROWS = [
     Row(3, "=Röe.nii", reasons="It cannot be read; copy it again."),
 ]
 NOTES = ['two\nlines; "quoted", too', "-1,5", "=A1"]
+
+
+def write(rows, out):
+    write_overviews([Entry(row) for row in rows], out)
 
 
 def read(out):
@@ -28,7 +33,7 @@ def save(out, table, encoding="utf-8", **dialect):
 
 @pytest.fixture
 def table(tmp_path):
-    write_overviews(ROWS, tmp_path)
+    write(ROWS, tmp_path)
     return [[*row, note] for row, note in zip(read(tmp_path), ["note", *NOTES], strict=True)]
 
 
@@ -49,7 +54,7 @@ def table(tmp_path):
 )
 def test_cells_stay_with_their_scan_however_the_table_was_saved(tmp_path, table, change, delimiter):
     save(tmp_path, change(table), delimiter=delimiter)
-    write_overviews(ROWS, tmp_path)
+    write(ROWS, tmp_path)
     assert read(tmp_path) == table
 
 
@@ -61,18 +66,18 @@ def test_a_title_a_total_and_cells_without_a_heading_are_kept(tmp_path, table):
         ["", "Total", *[""] * (len(table[0]) - 1)],
     ]
     save(tmp_path, [table[0], table[1][:-1], *table[2:]])
-    write_overviews(ROWS, tmp_path)
+    write(ROWS, tmp_path)
     assert read(tmp_path) == table
 
 
 def test_a_users_spleen_column_is_not_taken_for_the_batchs(tmp_path, table):
     table[0][-1] = "spleen_ml"
     save(tmp_path, table)
-    write_overviews(ROWS, tmp_path)
+    write(ROWS, tmp_path)
     assert read(tmp_path) == table
     with_organs = [replace(row, others_ml={"spleen": 200.0}, model="bundled organ model") for row in ROWS]
     for _ in range(2):
-        write_overviews(with_organs, tmp_path)
+        write(with_organs, tmp_path)
         assert [[row[10], row[-1]] for row in read(tmp_path)] == [["spleen_ml", "spleen_ml (added)"]] + [
             ["200.0", note] for note in NOTES
         ]
@@ -90,5 +95,5 @@ def test_a_users_spleen_column_is_not_taken_for_the_batchs(tmp_path, table):
 def test_a_table_that_cannot_be_understood_is_left_alone(tmp_path, content, cause):
     (tmp_path / "results.csv").write_bytes(content)
     with pytest.raises(InputError, match=cause):
-        write_overviews(ROWS, tmp_path)
+        write(ROWS, tmp_path)
     assert (tmp_path / "results.csv").read_bytes() == content

@@ -108,7 +108,7 @@ def test_a_second_run_redoes_only_what_changed_and_keeps_edits(folder, phantom_m
     (folder / "out/c.labels.nii.gz").write_text("edited")
     (folder / "out/d.labels.nii.gz").unlink()
     found, redone = run()
-    assert (redone, "edited since" in found[2]["reasons"]) == ({"b", "d"}, True)
+    assert (redone, "cannot be measured" in found[2]["reasons"], found[2]["liver_ml"]) == ({"b", "d"}, True, None)
     assert found[1]["liver_ml"] != first[1]["liver_ml"]
     found, redone = run(model=None)
     assert (redone, found[2]["status"]) == ({"a", "b", "d"}, "failed")
