@@ -7,17 +7,19 @@ from .errors import InputError
 
 if TYPE_CHECKING:
     from .cohort.running import batch
+    from .cohort.worklist import Worklist
     from .drawn import from_labels
     from .result import Result
     from .review.evaluation import evaluate
     from .segmentation import segment
 
-__all__ = ["InputError", "Result", "__version__", "batch", "evaluate", "from_labels", "segment"]
+__all__ = ["InputError", "Result", "Worklist", "__version__", "batch", "evaluate", "from_labels", "segment"]
 __version__ = "0.3.0"
 
 # Each is loaded on first use, so that `liveracm --help` and Slicer's start-up do not wait for numba.
 _HOMES = {
     "Result": "result",
+    "Worklist": "cohort.worklist",
     "batch": "cohort.running",
     "evaluate": "review.evaluation",
     "from_labels": "drawn",
