@@ -73,12 +73,10 @@ class Correction:
         dispute = Dispute(
             ct,
             organ.within(ct.grid),
-            _on(body, finding.doubt).within(ct.grid),
+            _on(body, finding.doubt).within(ct.grid) if finding.doubt else None,
             point,
             click.inside,
             level_of(body.within(organ.grid), organ),
-            finding.volume_ml,
-            float(grid.spacing.max()),
         )
         wrong = wrong_share(dispute, self._model, self._layout.axes)
         # The new edge is where the other side's share, with what joins it, passes a half. That keeps it smooth.

@@ -20,7 +20,7 @@ from ..scan.volume import FULL, HALF, Volume, as_bytes
 from .box import contrast
 
 REACH_MM = 105.0  # nothing further than this from a click, along any axis, can change
-READOUTS = 8
+READOUTS = 7
 _BYTES = np.arange(FULL + 1)
 _FAINT = 8  # a voxel that a step gives less than this is not asked about again
 
@@ -47,12 +47,10 @@ class Dispute:
 
     ct: Volume
     organ: Volume
-    doubt: Volume
+    doubt: Volume | None  # the model's, unless a person drew the outline
     point: np.ndarray
     adding: bool
     level: float | None  # the organ's median byte; None if it has no voxel yet
-    organ_ml: float
-    slice_mm: float
 
     @property
     def disputed(self) -> Volume:
@@ -88,51 +86,50 @@ def wrong_share(dispute: Dispute, model: ClickModel, axes: np.ndarray) -> Volume
 
 
 def start_dispute(dispute: Dispute, axes: np.ndarray) -> BandLabelling:
-    """Its maps say how well each voxel is joined to the click, and to what is surely right, in several ways."""
-    disputed, smooth = dispute.disputed, blur(dispute.ct)
+    """Its maps say how far each voxel is from the click, and how well joined to it in several ways."""
+    disputed, smooth, grid = dispute.disputed, blur(dispute.ct), dispute.ct.grid
     clicked = float(interpolate(smooth, dispute.point[:, None])[0][0])
     level = clicked if dispute.level is None else dispute.level
-    rough, roomy = blur(roughness(smooth)), blur(disputed, 3)
+    rough, roomy, doubt = (
+        blur(roughness(smooth)),
+        blur(disputed, 3),
+        dispute.doubt or disputed.with_voxels(0 * smooth.voxels),
+    )
+    offsets = [np.arange(n) * 3.0 + first for n, first in zip(grid.shape, grid.origin - dispute.point, strict=True)]
+    apart_mm = np.sqrt(sum(np.square(one, dtype=np.float32) for one in np.ix_(*offsets)))
+    # A mistake is seldom much thicker than the click is deep.
+    depth_mm = float(apart_mm.min(where=disputed.voxels < HALF, initial=REACH_MM))
     seed = disputed.with_voxels(np.zeros_like(disputed.voxels))
     seed.voxels[dispute.index] = FULL
     gate = recode(disputed, as_bytes(254 * np.minimum(_BYTES / 90, 1))).voxels
 
-    def joined(seeds: Volume, guide: Volume, table: np.ndarray, gated: bool = True) -> Volume:
-        openness = recode(guide, as_bytes(254 * table)).voxels
-        return flood(seeds, guide.with_voxels(np.minimum(openness, gate) if gated else openness), rounds=2)
+    def joined(guide: Volume, openness: np.ndarray) -> Volume:
+        return flood(seed, guide.with_voxels(np.minimum(recode(guide, as_bytes(254 * openness)).voxels, gate)), 2)
 
-    def like(value: float) -> np.ndarray:
-        return np.exp(-(((_BYTES - value) / 45) ** 2))
-
-    edges = np.exp(-((_BYTES / 110) ** 2))
-    grid = dispute.ct.grid
-    offsets = [np.arange(n) * 3.0 + first for n, first in zip(grid.shape, grid.origin - dispute.point, strict=True)]
-    apart_mm = np.sqrt(sum(np.square(one, dtype=np.float32) for one in np.ix_(*offsets)))
-    bulk = blur(at_spacing(dispute.organ, 12.0), 2)
-    # The organ's bulk is surely right; for an addition, so is what is unlike the click.
-    is_sure = (
-        np.abs(smooth.voxels - np.float32(clicked)) > 35 if dispute.adding else (roomy.voxels > 250) & (apart_mm > 60)
-    )
     maps = Maps(
         ct=dispute.ct,
         disputed=disputed,
-        doubt=dispute.doubt,
-        bulk=bulk,
+        doubt=doubt,
+        bulk=blur(at_spacing(dispute.organ, 12.0), 2),
         texture=rough,
         contrast=contrast(dispute.ct, level),
         clicked=contrast(dispute.ct, clicked),
         nearness=disputed.with_voxels(as_bytes(FULL - 22 * np.sqrt(apart_mm))),
-        alike=joined(seed, smooth, like(clicked)),
-        unbroken=joined(seed, rough, edges),
-        roomy=joined(seed, roomy, np.minimum(_BYTES / 240, 1) ** 0.3),
-        held=joined(disputed.with_voxels(is_sure * np.uint8(FULL)), rough, edges, gated=False),
+        alike=joined(smooth, np.exp(-(((_BYTES - clicked) / 45) ** 2))),
+        unbroken=joined(rough, np.exp(-((_BYTES / 110) ** 2))),
+        roomy=joined(roomy, np.minimum(_BYTES / 240, 1) ** 0.3),
+        unsure=joined(doubt, np.minimum(0.75 + _BYTES / 120, 1)),
     )
-    depths = [interpolate(one, dispute.point[:, None])[0][0] for one in (blur(disputed), roomy, bulk)]
-    facts = [FULL * dispute.adding, clicked, level, 15 * dispute.organ_ml ** (1 / 3), 20 * dispute.slice_mm, *depths]
-    hope = np.maximum(maps.get("alike").voxels, maps.get("unbroken").voxels) // 2
-    return BandLabelling(
-        disputed.with_voxels(hope), maps, _in_reach, np.linalg.inv(axes), np.outer(facts, [0, 0, 0, 1])
-    )
+    facts = [
+        FULL * dispute.adding,
+        FULL * (dispute.doubt is None),
+        HALF + 50 * np.arcsinh((clicked - level) / 20),
+        55 * np.log1p(depth_mm),
+        *(interpolate(one, dispute.point[:, None])[0][0] for one in (roomy, maps.get("bulk"), doubt)),
+    ]
+    hope = np.maximum.reduce([maps.get(name).voxels for name in ("alike", "unbroken", "unsure")]) // 2
+    readouts = np.outer(facts, [0, 0, 0, 1])
+    return BandLabelling(disputed.with_voxels(hope), maps, _in_reach, np.linalg.inv(axes), readouts)
 
 
 def _in_reach(maps: Maps, spacing_mm: float) -> np.ndarray:

@@ -5,20 +5,22 @@ on varied copies of scans that they never saw, and larger ones that are put in o
 without the patients of each fold, for `try_clicks`, and with --final a model of them all.
 """
 
-from dataclasses import dataclass
+import itertools
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from scipy import ndimage
 
-from LiverACMLib.learning.autocontext import Step, classify
+from LiverACMLib.learning.autocontext import Step, run
 from LiverACMLib.learning.maps import whole_scan_maps
-from LiverACMLib.learning.probes import FeatureReader, Probes, neighbours, profiles, shells
+from LiverACMLib.learning.probes import FeatureReader, Probes, neighbours, profiles
 from LiverACMLib.model import Model, save_model
 from LiverACMLib.scan.filters import blur, flood, recode
 from LiverACMLib.scan.interpolate import interpolate
-from LiverACMLib.scan.oriented import hu_to_byte
+from LiverACMLib.scan.oriented import OrientedScan, hu_to_byte
 from LiverACMLib.scan.parallel import each, using_threads
+from LiverACMLib.scan.reading import read_image
 from LiverACMLib.scan.resample import at_spacing, resample
 from LiverACMLib.scan.volume import FULL, HALF, Volume, as_bytes
 from LiverACMLib.stages.clicks import READOUTS, ClickModel, Dispute, box_at, level_of, start_dispute
@@ -33,8 +35,9 @@ from LiverACMLib.training.cases import all_cases, load_cases
 from Testing.tools.crossvalidate import FOLDS, fold_model, parser_for_folders
 from Testing.tools.crossvalidate_organs import organ_folds
 
-LIVER_COPIES, ORGAN_COPIES, SITES = 190, 45, 450
-NATURAL, PUT_IN = 6, 3  # clicks on each outline's own mistakes, and mistakes put in
+LIVER_COPIES, ORGAN_COPIES, SITES = 300, 50, 200
+LEARNER = AdamW((64, 32), 8000, weight_decay=0.5, dropout=0.05)
+NATURAL, PUT_IN = 10, 3  # clicks on each outline's own mistakes, and mistakes put in
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +52,20 @@ class Outline:
     slice_mm: float
 
 
-def outlines_of(cases, folds, out, random):
+def as_published(folder, case):
+    """Training closes the vessels that a label cuts out. A user may well click on one."""
+    if LIVER not in case.organs:
+        return case
+    liver = OrientedScan(read_image(folder.labels) == LIVER.value).volume
+    return replace(case, organs=case.organs | {LIVER: resample(liver, case.organs[LIVER].grid, window=(0, 1))})
+
+
+def outlines_of(folders, out, random):
     """Only what people labelled, each by the models of the fold that left its patient out."""
     models = [fold_model(out, fold) for fold in range(FOLDS)]
-    cases = [case for case in cases if case.patient in folds]
+    folds = organ_folds(folders)
+    loaded = load_cases([folder for folder in folders if folder.patient in folds], all_organs(), print)
+    cases = each(lambda pair: as_published(*pair), loaded.items())
     with_liver = [case for case in cases if LIVER in case.organs.keys() - case.model_labelled]
     with_others = [case for case in cases if case.organs.keys() - case.model_labelled - {LIVER}]
 
@@ -142,95 +155,75 @@ def clicked_points(random, found, truth, count):
 
 
 def disputes_in(outline, random):
-    """Each with the share of each voxel that is wrong."""
+    """Each with the share of each voxel that is wrong. A model is never sure of a mistake that was put in."""
     body = outline.body
     grid = body.grid.crop(body.grid.box_around([outline.found, outline.truth], 60))
     found, truth, doubt = (placed(volume, grid) for volume in (outline.found, outline.truth, outline.doubt))
-    if random.random() < 0.3:  # as for labels that someone drew
-        doubt = doubt.with_voxels(0 * doubt.voxels)
     versions = [(found, NATURAL)] + [(with_mistake(random, body, found), 1) for _ in range(PUT_IN)]
     for version, count in versions:
+        level = level_of(body.within(grid), version)
         for point, adding in clicked_points(random, version, truth, count):
             point = point + random.uniform(-1, 1, 3)
             ct = box_at(body, point)
-            organ, level = version.within(ct.grid), level_of(body.within(grid), version)
-            wrong = (truth.within(ct.grid).voxels.astype(int) - organ.voxels) * (1 if adding else -1)
-            dispute = Dispute(
-                ct, organ, doubt.within(ct.grid), point, adding, level, version.millilitres, outline.slice_mm
-            )
+            organ = version.within(ct.grid)
+            wrong = (truth.within(ct.grid).voxels.astype(np.int16) - organ.voxels) * (1 if adding else -1)
+            has_doubt = version is found and level is not None and random.random() < 0.8
+            dispute = Dispute(ct, organ, doubt.within(ct.grid) if has_doubt else None, point, adding, level)
             yield dispute, ct.with_voxels(as_bytes(wrong))
 
 
 def click_probes(random, spacing_mm):
     here, around = neighbours(3.0, 0), neighbours(spacing_mm, 1)
-    blurs = int(spacing_mm > 3)
+    across = profiles([-6, -3, 0, 3, 6])
     return (
-        *(Probes(name, 3.0, 0, around) for name in ("alike", "unbroken", "roomy", "held", "disputed", "contrast")),
-        Probes("nearness", 3.0, 0, here),
-        Probes("clicked", 3.0, blurs, around),
-        Probes("clicked", 3.0, 0, profiles([-9, -6, -3, 3, 6, 9]), steered=True),
-        Probes("contrast", 3.0, 0, profiles([-9, -6, -3, 3, 6, 9]), steered=True),
-        Probes("contrast", 6.0, 0, shells(random, [0, 12], 8)),
+        *(Probes(name, 3.0, 0, here) for name in ("nearness", "alike", "unbroken", "roomy", "unsure")),
+        *(Probes(name, 6.0, 0, here) for name in ("alike", "unbroken", "roomy", "unsure", "disputed", "doubt")),
+        *(Probes(name, 6.0, 1, here) for name in ("disputed", "doubt", "contrast", "clicked", "texture")),
+        *(
+            Probes(name, 3.0, 0, across, steered=True)
+            for name in ("disputed", "contrast", "clicked", "texture", "doubt")
+        ),
+        Probes("disputed", 3.0, 0, around),
+        Probes("contrast", 3.0, 0, around),
         Probes("ct", 3.0, 0, here),
-        Probes("texture", 3.0, 0, np.vstack([here, profiles([-6, -3, 3, 6])]), steered=True),
-        Probes("doubt", 3.0, 0, here),
-        Probes("doubt", 6.0, 0, shells(random, [0, 8], 6)),
-        Probes("disputed", 6.0, 0, shells(random, [0, 9], 8)),
-        Probes("disputed", 6.0, 1, here),
-        Probes("bulk", 12.0, 0, np.vstack([here, profiles([-24, 24])]), steered=True),
+        Probes("bulk", 12.0, 0, here),
         Probes("context", spacing_mm, 0, around),
-        Probes("context", 6.0, 1, np.vstack([here, profiles([-18, -9, 9, 18])]), steered=True),
-    )
+        Probes("context", 6.0, 1, profiles([-18, -9, 0, 9, 18]), steered=True),
+        Probes("reach", 3.0, 0, here),
+    )[: -1 if spacing_mm > 3 else None]
 
 
 def train_clicks(outlines, paths):
-    """`paths` has the file for each fold that is left out. A click's context comes from its own fold's classifier."""
-    random = np.random.default_rng(0)
+    """`paths` has the file for each fold that is left out.
 
-    def begin(pair):
-        outline, own_random = pair
-        return [(outline.fold, start_dispute(one, np.eye(3)), wrong) for one, wrong in disputes_in(outline, own_random)]
+    Each step learns from new clicks, whose context comes from the classifiers that left their patient out.
+    """
+    random, steps = np.random.default_rng(0), {fold: [] for fold in paths}
 
-    clicks = [one for own in each(begin, zip(outlines, random.spawn(len(outlines)), strict=True)) for one in own]
-    steps = {fold: [] for fold in paths}
-    for spacing_mm in 6.0, 3.0, 3.0:
-        probes, randoms = click_probes(random, spacing_mm), random.spawn(len(clicks))
+    def add_step(spacing_mm):
+        probes = click_probes(random, spacing_mm)
 
-        def sample(number, spacing_mm=spacing_mm, probes=probes, randoms=randoms):
-            _, band, wrong = clicks[number]
-            sites = band.ask(spacing_mm)
-            count = sites.points.shape[1]
-            # Near the click, where a small mistake lies whole, sites are drawn more often.
-            weights = (
-                np.exp(interpolate(sites.maps.get("nearness"), sites.points)[0] / 40)
-                if spacing_mm > 3
-                else np.ones(count)
-            )
-            chosen = np.sort(randoms[number].choice(count, SITES, p=weights / weights.sum())) if count else np.arange(0)
-            features = FeatureReader(probes, sites, READOUTS).read(chosen).T.copy()
-            targets = interpolate(at_spacing(wrong, spacing_mm), sites.points[:, chosen])[0] / FULL
-            sites.maps.forget()
-            return features, targets
+        def samples_of(outline, own_random):
+            for dispute, wrong in disputes_in(outline, own_random):
+                band = start_dispute(dispute, np.eye(3))
+                run(steps[outline.fold], band)
+                sites = band.ask(spacing_mm)
+                if sites.points.size:
+                    # Near the click, where a small mistake lies whole, sites are drawn more often.
+                    weights = np.exp(interpolate(sites.maps.get("nearness"), sites.points)[0] / 50.0, dtype=float)
+                    chosen = np.sort(own_random.choice(len(weights), SITES, p=weights / weights.sum()))
+                    targets = interpolate(at_spacing(wrong, spacing_mm), sites.points[:, chosen])[0] / FULL
+                    yield FeatureReader(probes, sites, READOUTS).read(chosen).T, targets, np.full(SITES, outline.fold)
 
-        samples = each(sample, range(len(clicks)))
-        features, targets = map(np.concatenate, zip(*samples, strict=True))
-        fold_of_row = np.repeat([fold for fold, _, _ in clicks], [len(own) for own, _ in samples])
-
-        def fit(fold, features=features, targets=targets, fold_of_row=fold_of_row):
-            return AdamW((96, 48), 7000, weight_decay=0.2, dropout=0.05).fit(
-                features, targets, np.flatnonzero(fold_of_row != fold), 0
-            )
-
-        for fold, classifier in zip(paths, each(fit, paths), strict=True):
+        by_outline = each(lambda pair: list(samples_of(*pair)), zip(outlines, random.spawn(len(outlines)), strict=True))
+        features, targets, folds = map(np.concatenate, zip(*itertools.chain(*by_outline), strict=True))
+        features = np.ascontiguousarray(features)
+        classifiers = each(lambda fold: LEARNER.fit(features, targets, np.flatnonzero(folds != fold), 0), paths)
+        for fold, classifier in zip(paths, classifiers, strict=True):
             steps[fold].append(Step(spacing_mm, probes, READOUTS, classifier))
 
-        def advance(click):
-            fold, band, _ = click
-            sites = band.ask(steps[fold][-1].spacing_mm)
-            band.answer(classify(steps[fold][-1], sites))
-            sites.maps.forget()
-
-        each(advance, clicks if len(steps[0]) < 3 else [])
+    for spacing_mm in 6.0, 3.0:
+        add_step(spacing_mm)
     for fold, path in paths.items():
         save_model(Model(clicks=ClickModel(tuple(steps[fold]))), path)
 
@@ -241,9 +234,7 @@ def main(arguments=None):
     options = parser.parse_args(arguments)
     folders, paths = all_cases(options.scans), {fold: options.out / f"clicks{fold}.npz" for fold in range(FOLDS)}
     with using_threads():
-        cases = load_cases(folders, all_organs(), print).values()
-        outlines = outlines_of(cases, organ_folds(folders), options.out, np.random.default_rng(0))
-        del cases
+        outlines = outlines_of(folders, options.out, np.random.default_rng(0))
         train_clicks(outlines, paths | ({FOLDS: options.final} if options.final else {}))
 
 
