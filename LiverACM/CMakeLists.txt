@@ -4,6 +4,9 @@ slicerMacroBuildScriptedModule(
   SCRIPTS
     LiverACM.py
     LiverACMSlicer/__init__.py
+    LiverACMSlicer/batches.py
+    LiverACMSlicer/case_jobs.py
+    LiverACMSlicer/cases.py
     LiverACMSlicer/desktop.py
     LiverACMSlicer/digests.py
     LiverACMSlicer/drawing.py
@@ -27,7 +30,9 @@ slicerMacroBuildScriptedModule(
     LiverACMSlicer/widget.py
     LiverACMSlicer/wording.py
     LiverACMSlicer/worker.py
+    LiverACMSlicer/worklist.py
   RESOURCES
     Resources/Icons/LiverACM.png
     Resources/UI/LiverACM.ui
+    Resources/UI/Worklist.ui
   )

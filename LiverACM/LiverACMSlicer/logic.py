@@ -9,12 +9,15 @@ import vtk
 from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
+from LiverACMLib import Worklist
+from LiverACMLib.cohort.records import Row
 from LiverACMLib.structures import OrganChoice, organs_named
 
-from . import desktop, packages, views
+from . import cases, desktop, packages, views
+from .batches import Batch
 from .measuring import measure
 from .packing import as_image, patch
-from .process import Job, WorkerDied, stop_worker
+from .process import Job, stop_worker
 from .segmentations import add_segmentation
 from .sending import PathLike, absolute, ct_of, labels_of, release_scan, start, start_on
 from .volumes import placed_voxels
@@ -74,18 +77,37 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
         organs: OrganChoice = "liver",
     ) -> Any:
         """Do as `liveracm batch` does, and return its results as a table node."""
-        arguments = {"folder": absolute(folder), "out": absolute(out), **_settings(model, threads, organs)}
-        release_scan()
-        fatal: list[int] = []
-        while True:
-            # The worker does the scans itself, as process pools are not safe under Slicer's launcher.
-            job = start("jobs.batch", {**arguments, "fatal": fatal}, None, _add_table)
-            try:
-                return wait(job, printing=True)
-            except WorkerDied:
-                if "case" not in job.progress or job.progress["case"] in fatal:
-                    raise
-                fatal.append(job.progress["case"])
+        return _add_table(wait(self.start_batch(folder, out, model, threads, organs), printing=True))
+
+    def start_batch(
+        self, folder: PathLike, out: PathLike, model: PathLike | None, threads: int | None, organs: OrganChoice
+    ) -> Job:
+        return Batch({"folder": absolute(folder), "out": absolute(out), **_settings(model, threads, organs)})
+
+    def cases(self, out: PathLike) -> list[Row]:
+        """Those of the finished batch in `out`, the least confident first."""
+        return Worklist(out).cases()
+
+    def open_case(
+        self,
+        out: PathLike,
+        case: int,
+        scans: PathLike | None = None,
+        model: PathLike | None = None,
+        threads: int | None = None,
+        discard: bool = False,
+    ) -> Any:
+        """Load a case in place of the one that is open, and return its segmentation. `scans` is where they have moved.
+
+        If that would lose edits, it is refused unless `discard` is set.
+        """
+        return wait(cases.start_open(out, case, scans, model, threads, discard))
+
+    def accept_and_next(self, node: Any, by: str = "", discard: bool = False) -> Any:
+        """Save an open case as reviewed, and clear the scene of it. Returns the next one's segmentation, or None."""
+        case = cases.case_of(node)
+        following = wait(cases.start_accept(self.start_with_result, node, by, discard))
+        return following and self.open_case(case["out"], following, case["scans"], case["model"])
 
     def add_to_training_set(self, segmentation: Any, folder: PathLike, replace: bool = False) -> Path:
         """Save a result, as edited, with its CT; return the case's folder. FileExistsError if the CT is in already.

@@ -23,13 +23,17 @@ PathLike = str | os.PathLike[str]
 
 def start(call: str, *arguments: Any, **keywords: Any) -> Job:
     """As `Job` takes them."""
+    require_packages()
+    return Job(call, *arguments, **keywords)
+
+
+def require_packages() -> None:
     if not packages.are_installed():
         raise InputError(
             _(
                 "LiverACM's packages are not installed. Run LiverACMLogic().install() to download about {size} MB."
             ).format(size=packages.DOWNLOAD_MB)
         )
-    return Job(call, *arguments, **keywords)
 
 
 def start_on(

@@ -23,6 +23,7 @@ from .review import ReviewPanel
 from .segmentations import CT, SUMMARY, results_for
 from .volumes import placed_voxels
 from .wording import stage_text
+from .worklist import WorklistPanel
 
 
 class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
@@ -41,6 +42,8 @@ class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
         self.layout.addWidget(panel)
         self.ui = ui = slicer.util.childWidgetVariables(panel)
         self.review = ReviewPanel(ui)
+        self.worklist = WorklistPanel(self, self._set_job, self._on_segmented, self._reporting_faults)
+        panel.layout().insertWidget(panel.layout().indexOf(ui.settingsBox), self.worklist.widget)
         self._timer = qt.QTimer()
         self._timer.interval = 20
         self._timer.connect("timeout()", self._poll)
@@ -144,6 +147,7 @@ class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
         self.ui.segmentButton.enabled = self.ui.allOrgansButton.enabled = self.ui.volumeSelector.enabled = job is None
         self.ui.progressRow.visible = job is not None
         self._show_progress({})
+        self.worklist.refresh()
         (self._timer.start if job else self._timer.stop)()
 
     def _show_progress(self, progress: dict[str, Any]) -> None:
@@ -172,6 +176,7 @@ class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
             self.ui.resultSelector.setCurrentNode(result)
         if not slicer.mrmlScene.IsBatchProcessing():  # else its nodes may be half loaded or half gone
             self.review.show(result)
+            self.worklist.refresh()
             self._store_settings()
 
     def _store_settings(self) -> None:

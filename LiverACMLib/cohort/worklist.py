@@ -28,8 +28,8 @@ class Worklist:
     """
 
     def __init__(self, out: PathLike, scans: PathLike | None = None, model: PathLike | None = None) -> None:
-        self.out = Path(out).absolute()
-        self.scans, self.model = (Path(path).absolute() if path else None for path in (scans, model))
+        self.out = Path(out).expanduser().absolute()
+        self.scans, self.model = (Path(path).expanduser().absolute() if path else None for path in (scans, model))
         self.opened: dict[int, str | None] = {}  # the digest that each case's mask had when it was opened
         self._stored = self._entries = stored_entries(self.out)
 
