@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = "errors __version__", "structures", "scan captions", "learning findings", "stages painting", "review model"
 LAYERS += "export request", "result", "segmentation drawn", "training cohort"
 RANKS = {part: rank for rank, parts in enumerate(LAYERS) for part in parts.split()}
-ENTRY_POINTS = {"__init__", "__main__", "LiverACM", "jobs", "case_jobs"}
+ENTRY_POINTS = {"__init__", "__main__", "LiverACM", "case_jobs"}
 
 
 def files_in(folder):

@@ -22,5 +22,7 @@ class Batch(Job):
             if "case" not in self.progress or self.progress["case"] in self._arguments["fatal"]:
                 raise
             self._arguments["fatal"].append(self.progress["case"])
+            text = self.progress["text"]
             super().__init__("jobs.batch", self._arguments)
+            self.progress["text"] = text  # until the new worker has something to say
             return False

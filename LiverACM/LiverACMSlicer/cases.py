@@ -16,7 +16,7 @@ from .digests import digest
 from .masks import own_mask
 from .measuring import measure
 from .process import Job
-from .segmentations import CT, SUMMARY, add_segmentation, summary_of
+from .segmentations import CT, SUMMARY, UNCERTAINTY, add_segmentation, summary_of
 from .sending import PathLike, absolute, release_scan, start
 from .volumes import placed_voxels
 
@@ -140,9 +140,9 @@ def _remove(node: Any) -> None:
     volume = node.GetNodeReference(CT)
     if volume:
         release_scan(volume)
-    for one in filter(None, [*_segmentations_beside(node), node, volume]):
+    for one in filter(None, [*_segmentations_beside(node), node, node.GetNodeReference(UNCERTAINTY), volume]):
         displays = [one.GetNthDisplayNode(number) for number in range(one.GetNumberOfDisplayNodes())]
-        for part in one, *displays:
+        for part in one, one.GetStorageNode(), *displays:
             if part and slicer.mrmlScene.IsNodePresent(part):
                 slicer.mrmlScene.RemoveNode(part)
     views.remove_orphans()
