@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import quote
 
 from .structures import Structure, all_organs
 
@@ -10,6 +11,7 @@ Summary = Mapping[str, Any]
 EXPERIMENTAL = "An experimental organ was often inaccurate in testing, or was tested on very few scans."
 WITHIN_LIVER = "Segments that were cut out of the liver, such as tumours, are counted as liver here."
 BESIDE_LIVER = "A segment beside the liver is not counted in its volume. If it is a tumour of the liver, name it so."
+REVIEWED_AT, REVIEWED_BY = "LiverACM.ReviewedAt", "LiverACM.ReviewedBy"  # tags of a segment
 
 
 def organs_in(summary: Summary) -> list[Structure]:
@@ -50,6 +52,9 @@ def segment_name(summary: Summary, organ: Structure) -> str:
 
 def segment_tags(summary: Summary, organ: Structure, digest: str) -> dict[str, str]:
     is_automatic = organ.name not in summary.get("edited", ())
+    reviewed = summary.get("reviewed") or {}
+    # Letters that would end a tag or a header line are escaped.
+    sign_off = {REVIEWED_AT: reviewed.get("at", ""), REVIEWED_BY: quote(reviewed.get("by", ""))}
     return {
         "LiverACM.Review": origin(summary, organ),
         "LiverACM.Status": status_of(summary, organ),
@@ -58,4 +63,5 @@ def segment_tags(summary: Summary, organ: Structure, digest: str) -> dict[str, s
         f"LiverACM.{'Automatic' if is_automatic else ''}VolumeMl": str(summary["volumes_ml"][organ.name]),
         "LiverACM.Model": summary["model"],
         "LiverACM.Digest": digest,
+        **{tag: text for tag, text in sign_off.items() if text},
     }
