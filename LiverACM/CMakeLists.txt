@@ -7,26 +7,36 @@ slicerMacroBuildScriptedModule(
     LiverACMSlicer/batches.py
     LiverACMSlicer/case_jobs.py
     LiverACMSlicer/cases.py
+    LiverACMSlicer/changes.py
+    LiverACMSlicer/clicking.py
+    LiverACMSlicer/correcting.py
     LiverACMSlicer/desktop.py
     LiverACMSlicer/digests.py
     LiverACMSlicer/drawing.py
     LiverACMSlicer/error_lines.py
+    LiverACMSlicer/handover.py
     LiverACMSlicer/held.py
     LiverACMSlicer/jobs.py
+    LiverACMSlicer/keeping.py
+    LiverACMSlicer/loaded.py
     LiverACMSlicer/logic.py
     LiverACMSlicer/masks.py
     LiverACMSlicer/measuring.py
     LiverACMSlicer/packages.py
     LiverACMSlicer/packing.py
+    LiverACMSlicer/picking.py
     LiverACMSlicer/process.py
     LiverACMSlicer/records.py
     LiverACMSlicer/replies.py
     LiverACMSlicer/review.py
+    LiverACMSlicer/running.py
     LiverACMSlicer/segmentations.py
     LiverACMSlicer/selftest.py
     LiverACMSlicer/sending.py
+    LiverACMSlicer/series.py
     LiverACMSlicer/views.py
     LiverACMSlicer/volumes.py
+    LiverACMSlicer/watching.py
     LiverACMSlicer/widget.py
     LiverACMSlicer/wording.py
     LiverACMSlicer/worker.py

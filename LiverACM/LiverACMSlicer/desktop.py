@@ -1,9 +1,12 @@
 """Every call that needs the desktop application, beyond building the panel. Tests can only run these on a stand-in."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
+import qt
 import slicer
+from slicer.i18n import tr as _
 
 from .segmentations import CT
 
@@ -14,6 +17,15 @@ def keep_responsive() -> None:
 
 def confirm(question: str) -> bool:
     return bool(slicer.util.confirmOkCancelDisplay(question))
+
+
+def file_to_save(proposal: Path, kinds: str) -> str:
+    """Empty if the user cancels. The dialog asks before it gives the name of a file that exists."""
+    return str(qt.QFileDialog.getSaveFileName(slicer.util.mainWindow(), _("Export"), str(proposal), kinds))
+
+
+def when_started(callback: Callable[[], Any]) -> None:
+    slicer.app.connect("startupCompleted()", callback)
 
 
 def centre_3d_views() -> None:

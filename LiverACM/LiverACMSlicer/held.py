@@ -19,7 +19,7 @@ from LiverACMLib.stages.anatomy import Anatomy
 from LiverACMLib.structures import Structure
 
 from . import records
-from .packing import Arriving, as_image, unpack
+from .packing import Arriving, as_image, tight, unpack
 
 _MOST_MAPS = 24  # of a few MB each: all organs, and a dozen steps of Undo
 
@@ -59,14 +59,13 @@ class Scan:
         old = [item for item in self._maps.items() if item[0] not in new]
         self._maps = dict([*old, *new.items()][-_MOST_MAPS:])
 
-    def present(self, request: dict[str, Any]) -> Present:
-        """`request` is from `sending.labels_of`."""
-        record = records.usable(request["record"], request["summary"], self.source.image)
-        anatomy = self._anatomy_turned(tuple(record.get("turned", ())))
-        labels, *cut_out = (
-            on_lattice(anatomy.scan.layout, as_image(unpack(packed), self.to_ras))
-            for packed in [request["labels"], *request["cut_out"]]
-        )
+    def present(self, request: dict[str, Any], image: Any = None, turned: list[int] | None = None) -> Present:
+        """`request` is from `sending.labels_of`. A SimpleITK `image` takes the place of its labels."""
+        record = records.usable(request["record"], request["summary"], self.source.image, turned)
+        anatomy = self._anatomy_turned(tuple(record["turned"]))
+        layout = anatomy.scan.layout
+        labels = tight(on_lattice(layout, as_image(unpack(request["labels"]), self.to_ras) if image is None else image))
+        cut_out = [on_lattice(layout, as_image(unpack(packed), self.to_ras)) for packed in request["cut_out"]]
         undrawn = unpack(record["undrawn"]) if "undrawn" in record else labels
         undrawn = replace(undrawn, grid=replace(undrawn.grid, spacing=labels.grid.spacing))
         result = records.restored(self.source, anatomy, labels, undrawn, request, record, self._maps)

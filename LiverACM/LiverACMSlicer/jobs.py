@@ -1,24 +1,78 @@
 """The jobs that run in the worker: each reports its progress, calls the core, and returns plain data."""
 
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import LiverACMLib
+from LiverACMLib.scan.layout import array_view
+from LiverACMLib.structures import LIVER
 from LiverACMLib.training import adaptation
 
+from . import clicking, keeping, series
 from .held import Scan
-from .packing import Arriving
+from .packing import Arriving, as_image, patch, unpack
 from .replies import described
 from .worker import function_named
 
 Report = Callable[..., None]  # its keywords become `Job.progress`: "stage", "case", "text" or any other
 
 
-def segment(report: Report, scan: dict[str, Any], ct: Arriving, **settings: Any) -> dict[str, Any]:
+def segment(
+    report: Report, scan: dict[str, Any], ct: Arriving, keep: dict[str, Any] | None, **settings: Any
+) -> dict[str, Any]:
+    report(has_other_organs=settings["organs"] != [LIVER.name])
     held = Scan.of(ct, **scan)
     result = LiverACMLib.segment(held.source, progress=lambda stage: report(stage=stage), **settings)
+    held.remember(result)
+    return described(*keeping.with_liver_of(keep, result, held)) if keep else described(result)
+
+
+def correct(
+    report: Report, scan: dict[str, Any], present: dict[str, Any], ct: Arriving | None = None, **clicks: Any
+) -> dict[str, Any]:
+    report(text="Correcting")
+    return described(*clicking.corrected(Scan.of(ct, **scan), present, **clicks))
+
+
+def describe(
+    report: Report, scan: dict[str, Any], present: dict[str, Any], reviewer: str | None, ct: Arriving | None = None
+) -> dict[str, Any]:
+    report(text="Checking the result")
+    now = Scan.of(ct, **scan).present(present)
+    return described(now.result if reviewer is None else now.result.mark_reviewed(reviewer), now.undrawn)
+
+
+def export(
+    report: Report,
+    scan: dict[str, Any],
+    present: dict[str, Any],
+    path: str,
+    dicom: dict[str, Any] | None,
+    ct_file: str | None,
+    ct: Arriving | None = None,
+    **options: Any,
+) -> None:
+    report(text="Exporting")
+    result = Scan.of(ct, **scan).present(present).result
+    if dicom:
+        result = series.on_series(result, present, **dicom)
+    elif ct_file:  # so that it is never written over
+        result = replace(result, source=replace(result.source, path=Path(ct_file)))
+    result.save(path, **options)
+
+
+def open_labels(
+    report: Report, scan: dict[str, Any], labels: dict[str, Any], header: dict[str, str], ct: Arriving | None = None
+) -> dict[str, Any]:
+    report(text="Reading the labels")
+    held = Scan.of(ct, **scan)
+    whole = patch(array_view(held.source.image)).grid
+    image = as_image(unpack(labels).within(whole), held.to_ras)
+    for name, text in header.items():
+        image.SetMetaData(name, text)
+    result = LiverACMLib.from_labels(held.source, image)
     held.remember(result)
     return described(result)
 
@@ -47,7 +101,3 @@ def batch(report: Report, folder: str, out: str, **settings: Any) -> list[dict[s
 def train(report: Report, folder: str, output: str, **settings: Any) -> dict[str, Any]:
     comparison = adaptation.adapt_folder(Path(folder), Path(output), lambda text: report(text=text), **settings)
     return {**asdict(comparison), "adapted_is_better": comparison.adapted_is_better, "verdict": comparison.verdict()}
-
-
-def summary(report: Report, result: LiverACMLib.Result) -> dict[str, Any]:
-    return result.summary()

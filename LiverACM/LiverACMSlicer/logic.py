@@ -9,18 +9,19 @@ import vtk
 from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
-from LiverACMLib import Worklist
+from LiverACMLib import InputError, Worklist
 from LiverACMLib.cohort.records import Row
-from LiverACMLib.structures import OrganChoice, organs_named
+from LiverACMLib.structures import LIVER, OrganChoice, organs_named
 
-from . import cases, desktop, packages, views
+from . import cases, changes, desktop, loaded, packages, views
 from .batches import Batch
 from .measuring import measure
-from .packing import as_image, patch
+from .packing import as_image, pack, patch
 from .process import Job, stop_worker
-from .segmentations import add_segmentation
-from .sending import PathLike, absolute, ct_of, labels_of, release_scan, start, start_on
-from .volumes import placed_voxels
+from .segmentations import add_segmentation, copy_own_segments, place_in_world, redescribe, summary_of
+from .sending import PathLike, Sent, absolute, ct_of, labels_of, release_scan, start, start_on
+from .volumes import Points, placed_voxels
+from .watching import watcher
 
 
 class LiverACMLogic(ScriptedLoadableModuleLogic):
@@ -29,6 +30,10 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
     `model` is a model file, the bundled one by default; `threads` is all cores by default. A refused input raises
     `LiverACMLib.InputError`, whose message says why.
     """
+
+    def __init__(self, parent: Any = None) -> None:
+        ScriptedLoadableModuleLogic.__init__(self, parent)
+        watcher()
 
     def install(self) -> None:
         """Download the worker's packages into a private folder, unless they are there."""
@@ -40,21 +45,115 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
         return Job("packages.install", {"destination": str(packages.folder())}, finish=lambda nothing: stop_worker())
 
     def segment(
-        self, volume: Any, model: PathLike | None = None, threads: int | None = None, organs: OrganChoice = "liver"
+        self,
+        volume: Any,
+        model: PathLike | None = None,
+        threads: int | None = None,
+        organs: OrganChoice = "liver",
+        keep: Any = None,
     ) -> Any:
-        """Segment a volume node, and return a new node. `organs` is "all", or names such as ["liver", "spleen"]."""
-        return wait(self.start_segment(volume, model, threads, organs))
+        """Segment a volume node, and return a new node. `organs` is "all", or names such as ["liver", "spleen"].
+
+        The liver of `keep`, an earlier result of this volume, takes the place of the model's.
+        """
+        return wait(self.start_segment(volume, model, threads, organs, keep))
 
     def start_segment(
-        self, volume: Any, model: PathLike | None = None, threads: int | None = None, organs: OrganChoice = "liver"
+        self,
+        volume: Any,
+        model: PathLike | None = None,
+        threads: int | None = None,
+        organs: OrganChoice = "liver",
+        keep: Any = None,
     ) -> Job:
-        ct = placed_voxels(volume)
+        ct, settings = placed_voxels(volume), _settings(model, threads, organs)
+        kept = keep and measure(keep, ct.to_world)
+        has_liver = settings["organs"] == "all" or LIVER.name in settings["organs"]
+        if kept and not (ct_of(keep) is volume and kept.main == LIVER and has_liver):
+            raise InputError(_("A liver can be kept only from a result of this CT, and if the liver is asked for."))
 
         def finish(found: dict[str, Any]) -> Any:
             views.remove_orphans()
-            return add_segmentation(volume, ct, found)
+            node = add_segmentation(volume, ct, found)
+            if keep:
+                copy_own_segments(keep, node)
+            return node
 
-        return start_on(volume, ct, "jobs.segment", _settings(model, threads, organs), finish, afresh=True)
+        settings["keep"] = kept and labels_of(keep, kept)
+        return start_on(volume, ct, "jobs.segment", settings, finish, keep, afresh=True)
+
+    def correct(
+        self, node: Any, inside: Points = (), outside: Points = (), organ: str | None = None, threads: int | None = None
+    ) -> dict[str, float]:
+        """Put points, in world RAS, in and out of an organ: the node's first, unless one is named.
+
+        Each mends the whole leak or gap that it lies in. Returns the change in mL of each organ that changed.
+        """
+        return dict(wait(self.start_correct(node, inside, outside, organ, threads)))
+
+    def start_correct(
+        self, node: Any, inside: Points = (), outside: Points = (), organ: str | None = None, threads: int | None = None
+    ) -> Job:
+        return _start_clicks(node, organ, threads, inside=inside, outside=outside, keep=())
+
+    def settle(self, node: Any, place: dict[str, Any], keep: bool) -> dict[str, float]:
+        """Keep one of the summary's `uncertain_places` as it is, or else remove or add it, as `correct` does."""
+        return dict(wait(self.start_settle(node, place, keep)))
+
+    def start_settle(self, node: Any, place: dict[str, Any], keep: bool) -> Job:
+        side = "keep" if keep else "outside" if place["inside"] else "inside"
+        points = {"inside": [], "outside": [], "keep": [], side: [place_in_world(node, place)]}
+        return _start_clicks(node, None, None, **points)
+
+    def undo(self, node: Any) -> dict[str, float]:
+        """Take back the last `correct` or `settle`. What was drawn by hand since then stays."""
+        changes_ml = changes.undo(node, placed_voxels(ct_of(node)))
+        watcher().refresh(node)
+        return changes_ml
+
+    def summary(self, node: Any) -> dict[str, Any]:
+        """The summary of the labels as they are now. Its places have `ras`, in the node's own space."""
+        return dict(wait(_start_describing(node, None)))
+
+    def mark_reviewed(self, node: Any, by: str = "") -> None:
+        """Record that a person has reviewed the labels as they are now. A later edit takes it back."""
+        wait(self.start_mark_reviewed(node, by))
+
+    def start_mark_reviewed(self, node: Any, by: str = "") -> Job:
+        return _start_describing(node, by)
+
+    def export(
+        self, node: Any, path: PathLike, rtstruct: bool = False, title: str = "", overwrite: bool = False
+    ) -> None:
+        """Write the labels as they are now, as `Result.save` does. A .dcm needs a CT that was loaded from DICOM."""
+        wait(self.start_export(node, path, rtstruct, title, overwrite))
+
+    def start_export(
+        self, node: Any, path: PathLike, rtstruct: bool = False, title: str = "", overwrite: bool = False
+    ) -> Job:
+        sent, dicom = Sent.of(node), None
+        if str(path).lower().endswith(".dcm"):
+            dicom = {"files": [absolute(file) or "" for file in desktop.dicom_files(sent.volume)]}
+            if not dicom["files"]:
+                raise InputError(_("A DICOM result must refer to a series; load the CT with the DICOM module."))
+            dicom["to_patient"] = sent.ct.to_local.tolist()
+        storage = sent.volume.GetStorageNode()
+        files = {"path": absolute(path), "dicom": dicom, "ct_file": absolute(storage and storage.GetFileName())}
+        return sent.start("jobs.export", files | {"rtstruct": rtstruct, "title": title, "overwrite": overwrite})
+
+    def open_labels(self, labels: Any, volume: Any) -> Any:
+        """Make a result of a node that was loaded from one of LiverACM's files, and return the result's node."""
+        return wait(self.start_open_labels(labels, volume))
+
+    def start_open_labels(self, labels: Any, volume: Any) -> Job:
+        ct = placed_voxels(volume)
+        (voxels, header), digests = loaded.labels_and_header(labels, volume), loaded.digests_of(labels)
+
+        def finish(found: dict[str, Any]) -> Any:
+            watcher().refresh(node := loaded.as_result(labels, volume, ct, digests, found))
+            return node
+
+        return start_on(volume, ct, "jobs.open_labels", {"labels": pack(voxels), "header": header}, finish, labels)
 
     def start_with_result(
         self, node: Any, function: str, arguments: dict[str, Any], finish: Callable[[Any], Any] = lambda value: value
@@ -63,10 +162,7 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
 
         The `Result` has the node's labels as they are now, on its CT, and knows what was edited and any sign-off.
         """
-        volume = ct_of(node)
-        ct = placed_voxels(volume)
-        arguments = {"function": function, "present": labels_of(node, measure(node, ct.to_world)), **arguments}
-        return start_on(volume, ct, "jobs.with_result", arguments, finish, node)
+        return Sent.of(node).start("jobs.with_result", {"function": function, **arguments}, finish)
 
     def batch(
         self,
@@ -140,6 +236,37 @@ def wait(job: Job, printing: bool = False) -> Any:
     finally:
         job.cancel()  # if the wait was interrupted
     return job.value
+
+
+def _start_clicks(node: Any, organ: str | None, threads: int | None, **points: Points) -> Job:
+    changes.require_unwarped(node)
+    sent = Sent.of(node)
+    chosen = organs_named(organ) if organ else [sent.now.main]
+    if not chosen or len(chosen) > 1 or chosen[0] not in sent.now.volumes_ml:
+        raise InputError(_("A correction is of one organ of the result; {organ} is not one.").format(organ=organ))
+
+    def finish(found: dict[str, Any]) -> dict[str, float]:
+        changes_ml = changes.apply(node, sent.ct, sent.now, found)
+        watcher().refresh(node)
+        return changes_ml
+
+    in_lps = {side: sent.ct.in_lps(own) for side, own in points.items()}
+    return sent.start("jobs.correct", {"organ": chosen[0].name, "threads": threads, **in_lps}, finish)
+
+
+def _start_describing(node: Any, reviewer: str | None) -> Job:
+    """Have the labels checked again as they are now and, given a reviewer's name or an empty text, signed off."""
+    sent = Sent.of(node)
+
+    def finish(found: dict[str, Any]) -> dict[str, Any]:
+        sign_off = {"reviewed": found["summary"]["reviewed"], "digests": sent.now.drawing.digests}
+        redescribe(
+            node, sent.ct, sent.now.automatic_digests, found, **{} if reviewer is None else {"sign_off": sign_off}
+        )
+        watcher().refresh(node)
+        return summary_of(node)
+
+    return sent.start("jobs.describe", {"reviewer": reviewer}, finish)
 
 
 def _settings(model: PathLike | None, threads: int | None, organs: OrganChoice) -> dict[str, Any]:

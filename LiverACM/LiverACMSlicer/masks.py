@@ -23,7 +23,7 @@ def own_mask(node: Any, segment_id: str) -> tuple[Volume, np.ndarray | None]:
     if not layer or not (whole := patch_of(layer)):
         return _NOTHING, None
     mask = tight(whole.with_voxels(whole.voxels == segment.GetLabelValue()))
-    return (mask, _matrix_of(layer)) if mask.voxels.any() else (_NOTHING, None)
+    return (mask, matrix_of(layer)) if mask.voxels.any() else (_NOTHING, None)
 
 
 def in_world(node: Any, mask: Volume, to_local: np.ndarray, lattice: np.ndarray) -> Volume:
@@ -32,7 +32,7 @@ def in_world(node: Any, mask: Volume, to_local: np.ndarray, lattice: np.ndarray)
         return moved(mask, world_matrix(node) @ to_local, lattice)
     image = oriented_image(mask, to_local)
     slicer.vtkOrientedImageDataResample.TransformOrientedImage(image, transform_between(node, None))
-    return moved(patch_of(image) or _NOTHING, _matrix_of(image), lattice)
+    return moved(patch_of(image) or _NOTHING, matrix_of(image), lattice)
 
 
 def moved(mask: Volume, source: np.ndarray, target: np.ndarray) -> Volume:
@@ -61,24 +61,28 @@ def resampled(image: Any, grid: Grid, to_ras: np.ndarray, transform: Any) -> np.
     return numpy_support.vtk_to_numpy(pad.GetOutput().GetPointData().GetScalars()).reshape(grid.shape)
 
 
-def redraw(node: Any, segment_id: str, mask: Volume, to_local: np.ndarray, inside: bool) -> None:
-    """Add the mask to a segment, or take it out. No other segment changes."""
+def redraw(node: Any, segment_id: str, mask: Volume, to_local: np.ndarray, inside: bool) -> float:
+    """Add the mask to a segment, or take it out, and return the gain in mL. No other segment changes."""
     segmentation = node.GetSegmentation()
     segment = segmentation.GetSegment(segment_id)
-    layer, value = segment.GetRepresentation(LABELMAP), segment.GetLabelValue()
-    if not (whole := patch_of(layer)):
-        layer.DeepCopy(oriented_image(mask.with_voxels(mask.voxels * np.uint8(value * inside)), to_local))
-        return
-    mask = moved(mask, to_local, _matrix_of(layer))
-    under = whole.within(mask.grid).voxels
-    if inside and (mask.voxels & (under != 0) & (under != value)).any():
+
+    def layer_and_mask() -> tuple[Volume, np.ndarray, Volume]:
+        layer = segment.GetRepresentation(LABELMAP)
+        if whole := patch_of(layer):
+            return whole, matrix_of(layer), moved(mask, to_local, matrix_of(layer))
+        return mask.with_voxels(np.zeros(mask.grid.shape, np.uint8)), to_local, mask
+
+    whole, matrix, own = layer_and_mask()
+    under = whole.within(own.grid).voxels
+    if inside and (own.voxels & (under != 0) & (under != segment.GetLabelValue())).any():
         segmentation.SeparateSegmentLabelmap(segment_id)  # on a layer of its own, it may overlap the other
-        layer, value = segment.GetRepresentation(LABELMAP), segment.GetLabelValue()
-        whole = patch_of(layer) or whole.with_voxels(0 * whole.voxels)
-    whole = whole.within(room_for([whole, mask]))
-    box = whole.voxels[whole.grid.box_between(*mask.grid.bounds)]
-    box[mask.voxels & (box == (0 if inside else value))] = value * inside
-    layer.ShallowCopy(oriented_image(whole, _matrix_of(layer)))
+        whole, matrix, own = layer_and_mask()
+    whole, value = whole.within(room_for([whole, own])), segment.GetLabelValue()
+    box = whole.voxels[whole.grid.box_between(*own.grid.bounds)]
+    changing = own.voxels & (box == (0 if inside else value))
+    box[changing] = value * inside
+    segment.GetRepresentation(LABELMAP).ShallowCopy(oriented_image(whole, matrix))
+    return (1 if inside else -1) * int(np.count_nonzero(changing)) * abs(float(np.linalg.det(matrix))) / 1000
 
 
 def patch_of(image: Any) -> Volume | None:
@@ -108,7 +112,7 @@ def _extent(grid: Grid) -> list[int]:
     return [round(end) for first, size in spans for end in (first, first + size - 1)]
 
 
-def _matrix_of(image: Any) -> np.ndarray:
+def matrix_of(image: Any) -> np.ndarray:
     matrix = vtk.vtkMatrix4x4()
     image.GetImageToWorldMatrix(matrix)
     return np.asarray(slicer.util.arrayFromVTKMatrix(matrix))

@@ -13,7 +13,7 @@ from LiverACMLib.structures import Structure
 from .drawing import Drawing, drawing_of
 from .masks import resampled
 from .packing import tight
-from .segmentations import summary_of
+from .segmentations import automatic_digests, summary_of
 from .volumes import transform_between
 
 
@@ -22,6 +22,7 @@ class Measurement:
     drawing: Drawing
     edited: list[Structure]
     reviewed: dict[str, str] | None  # the sign-off, while the labels are those that were reviewed
+    automatic_digests: dict[str, str]
 
     @property
     def volumes_ml(self) -> dict[Structure, float]:
@@ -78,4 +79,6 @@ def measure(node: Any, to_world: np.ndarray | None = None) -> Measurement:
     edited = [organ for organ in drawing.volumes_ml if is_edited(organ) or (organ is main and drawing.cut_out)]
     sign_off = summary.get("sign_off")
     holds = sign_off and sign_off["digests"] == drawing.digests
-    return Measurement(drawing, edited, sign_off["reviewed"] if holds else None)
+    present = {organ.name: drawing.digests[organ.key] for organ in drawing.volumes_ml}
+    digests = summary.get("digests") or automatic_digests(present, [organ.name for organ in edited])
+    return Measurement(drawing, edited, sign_off["reviewed"] if holds else None, digests)

@@ -47,17 +47,20 @@ def record_of(result: Result, undrawn: Volume) -> Record:
     }
 
 
-def usable(record: Record | None, summary: captions.Summary, image: sitk.Image) -> Record:
-    """The record, less what is placed by voxel if the CT was turned or stretched since. Old scenes have none."""
+def usable(record: Record | None, summary: captions.Summary, image: sitk.Image, turned: list[int] | None) -> Record:
+    """The record, less what is placed by voxel if the scan is now seen another way. Old scenes have none.
+
+    `turned` are the scan's reversed axes, if they are settled already.
+    """
     if record is None:
         organs = captions.organs_in(summary)
         doubted = [verdict.about_earlier(organ) for organ in organs if captions.status_of(summary, organ) == "review"]
         reasons = [[one.kind, one.sentence, [one.about[0].name]] for one in doubted]
-        return {"reasons": reasons, "organs": {organ.name: {"concerns": []} for organ in organs}}
-    if np.allclose(record["lattice"], _lattice(image), atol=1e-3):
+        return {"turned": turned or [], "reasons": reasons, "organs": {one.name: {"concerns": []} for one in organs}}
+    if np.allclose(record["lattice"], _lattice(image), atol=1e-3) and turned in (None, record["turned"]):
         return record
-    organs = {name: {"concerns": own["concerns"]} for name, own in record["organs"].items()}
-    return {"reasons": record["reasons"], "organs": organs}
+    concerns = {name: {"concerns": own["concerns"]} for name, own in record["organs"].items()}
+    return {"turned": turned or [], "reasons": record["reasons"], "organs": concerns}
 
 
 def restored(
@@ -90,7 +93,7 @@ def restored(
     given = [Reason(kind, text, tuple(map(named, about))) for kind, text, about in record["reasons"]]
     given += [verdict.BESIDE_LIVER] * request["beside_liver"]
     notes = [note for note in (*summary.get("notes", ()), *source.provenance.notes) if note != captions.WITHIN_LIVER]
-    notes += [captions.WITHIN_LIVER] * bool(request["cut_out"])
+    notes += [captions.WITHIN_LIVER] * request["within_liver"]
     source = replace(source, provenance=replace(source.provenance, notes=tuple(dict.fromkeys(notes))))
     result = Result.of(anatomy.scan.layout.to_image(labels), findings, given, summary["model"], source, anatomy)
     return replace(result, sign_off=request["reviewed"] and SignOff(**request["reviewed"]))

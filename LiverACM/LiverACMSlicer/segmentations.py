@@ -2,24 +2,25 @@
 
 import json
 import re
+from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote
 
+import numpy as np
 import slicer
 import vtk
 from slicer.i18n import tr as _
 
-from LiverACMLib.captions import Summary, organs_in, segment_name, segment_tags
-from LiverACMLib.structures import Structure
+from LiverACMLib.captions import REVIEWED_AT, REVIEWED_BY, Summary, organs_in, segment_name, segment_tags
+from LiverACMLib.structures import Structure, all_organs
 
 from .digests import digest
 from .masks import LABELMAP, bare_image, oriented_image
 from .packing import patch, unpack
-from .volumes import PlacedVoxels, transform_between
+from .volumes import PlacedVoxels, placed_voxels, transform_between
 
 SUMMARY, RECORD = "LiverACM.Summary", "LiverACM.Record"  # attributes of the node: JSON
 CT, UNCERTAINTY = "LiverACM.CT", "LiverACM.Uncertainty"  # its references
-REVIEWED_AT, REVIEWED_BY = "LiverACM.ReviewedAt", "LiverACM.ReviewedBy"  # tags of a segment
+_PASSING_TAGS = "LiverACM.VolumeMl", REVIEWED_AT, REVIEWED_BY  # which a segment has only at times
 
 
 def add_segmentation(volume: Any, ct: PlacedVoxels, found: dict[str, Any]) -> Any:
@@ -39,9 +40,7 @@ def add_segmentation(volume: Any, ct: PlacedVoxels, found: dict[str, Any]) -> An
     segmentation.SetConversionParameter("Smoothing factor", "0.6")
     labelmap = oriented_image(labels, ct.to_local)
     for organ in organs:  # they share one layer, so that painting one takes voxels from its neighbour
-        segment = new_segment(organ)
-        segment.AddRepresentation(LABELMAP, labelmap)
-        segmentation.AddSegment(segment, organ.key)
+        segmentation.AddSegment(new_segment(organ, labelmap), organ.key)
     digests = {organ.name: digest(labels.with_voxels(labels.voxels == organ.value)) for organ in organs}
     node.SetAttribute(SUMMARY, json.dumps(summary))  # before it is added, so that the panel's list takes it in
     scene.AddNode(node)
@@ -49,6 +48,13 @@ def add_segmentation(volume: Any, ct: PlacedVoxels, found: dict[str, Any]) -> An
     node.CreateDefaultDisplayNodes()
     node.GetDisplayNode().SetOpacity2DFill(0.2)  # lets the edge that is being judged show through
     return node
+
+
+def copy_own_segments(source: Any, target: Any) -> None:
+    """Those that the user added, such as a tumour."""
+    for key in source.GetSegmentation().GetSegmentIDs():
+        if key not in {organ.key for organ in all_organs()}:
+            target.GetSegmentation().CopySegmentFromSegmentation(source.GetSegmentation(), key)
 
 
 def automatic_digests(digests: dict[str, str], edited: list[str]) -> dict[str, str]:
@@ -59,34 +65,66 @@ def automatic_digests(digests: dict[str, str], edited: list[str]) -> dict[str, s
 def describe(node: Any, ct: PlacedVoxels, found: dict[str, Any], **own: Any) -> None:
     """Store what the worker says of the node's labels. `own` are the keys of the summary that only Slicer has."""
     summary, to_node = {"format": 1, **found["summary"], **own}, transform_between(None, node)
-    summary["uncertain_places"] = [
-        {name: value for name, value in place.items() if name != "index"}
-        | {"ras": to_node.TransformPoint((ct.to_world @ [*place["index"], 1])[:3])}
-        for place in summary["uncertain_places"]
-    ]
+    for place in summary["uncertain_places"]:
+        place["ras"] = to_node.TransformPoint((ct.to_world @ [*place["index"], 1])[:3])
     node.SetAttribute(RECORD, json.dumps(found["record"]))
     node.SetAttribute(SUMMARY, json.dumps(summary))
     _set_uncertainty(node, ct, found)
     caption(node, summary)
 
 
+def redescribe(node: Any, ct: PlacedVoxels, digests: dict[str, str], found: dict[str, Any], **own: Any) -> None:
+    """As `describe`, for a node that is a result already. `digests` are of its automatic masks."""
+    describe(node, ct, found, **{"digests": digests, "sign_off": summary_of(node).get("sign_off"), **own})
+
+
+@dataclass(frozen=True, eq=False)
+class Description:
+    """All that `describe` replaces, so that it can be put back."""
+
+    attributes: dict[str, str | None]
+    overlay: Any
+
+    @staticmethod
+    def of(node: Any) -> "Description":
+        overlay = None
+        if own := node.GetNodeReference(UNCERTAINTY):
+            overlay = slicer.vtkMRMLScalarVolumeNode()
+            overlay.CopyContent(own)
+        return Description({name: node.GetAttribute(name) for name in (SUMMARY, RECORD)}, overlay)
+
+    def restore(self, node: Any) -> None:
+        for name, text in self.attributes.items():
+            node.SetAttribute(name, text)
+        if self.overlay and (own := node.GetNodeReference(UNCERTAINTY)):
+            own.CopyOrientation(self.overlay)
+            own.SetAndObserveImageData(self.overlay.GetImageData())
+
+
 def caption(node: Any, summary: Summary) -> None:
     """Names and tags survive in a .seg.nrrd, where the node's attributes do not. A name of the user's own stays."""
-    reviewed = summary.get("reviewed") or {}
     for organ in organs_in(summary):
         if not (segment := node.GetSegmentation().GetSegment(organ.key)):
             continue
-        name, tags = (
-            segment_name(summary, organ),
-            segment_tags(summary, organ, summary.get("stamps", {}).get(organ.name, "")),
-        )
-        tags |= {REVIEWED_AT: reviewed.get("at", ""), REVIEWED_BY: quote(reviewed.get("by", ""), safe=" ")}
+        stamp = summary.get("stamps", {}).get(organ.name) or tag_of(segment, "LiverACM.Digest")
+        name, tags = segment_name(summary, organ), segment_tags(summary, organ, stamp)
+        if tag_of(segment, "LiverACM.AutomaticVolumeMl"):  # the summary's may be that of an edit that was undone
+            tags.pop("LiverACM.AutomaticVolumeMl", None)
         # Only what differs is set, as any change to a segment empties Segment Editor's list for Redo.
         if segment.GetName() != name and re.fullmatch(r"[\w ]+ \((automatic|edited), .*\)|", segment.GetName() or ""):
             segment.SetName(name)
-        for tag, value in ({"LiverACM.VolumeMl": ""} | tags).items():
-            if value != tag_of(segment, tag):
-                segment.SetTag(tag, value) if value else segment.RemoveTag(tag)
+        for tag, text in (dict.fromkeys(_PASSING_TAGS, "") | tags).items():
+            if text and text != tag_of(segment, tag):
+                segment.SetTag(tag, text)
+            elif not text and segment.HasTag(tag):
+                segment.RemoveTag(tag)
+
+
+def place_in_world(node: Any, place: dict[str, Any]) -> list[float]:
+    """In RAS. Its index in the CT still holds after a transform was hardened, but older scenes have none."""
+    if "index" in place and (volume := node.GetNodeReference(CT)):
+        return list(np.dot(placed_voxels(volume).to_world, [*place["index"], 1])[:3].tolist())
+    return list(transform_between(node, None).TransformPoint(place["ras"]))
 
 
 def tag_of(segment: Any, name: str) -> str:
@@ -105,13 +143,14 @@ def results_for(volume: Any) -> list[Any]:
     return [node for node in nodes if volume and node.GetNodeReference(CT) is volume]
 
 
-def new_segment(organ: Structure) -> Any:
+def new_segment(organ: Structure, labelmap: Any) -> Any:
     segment = slicer.vtkSegment()
     segment.SetLabelValue(organ.value)
     segment.SetName("")
     segment.SetNameAutoGenerated(False)
     segment.SetColor([part / 255 for part in organ.colour])
     segment.SetTerminology(organ.terminology)
+    segment.AddRepresentation(LABELMAP, labelmap)
     return segment
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,11 @@ from slicer.i18n import tr as _
 from LiverACMLib import InputError
 
 from . import desktop, packages
-from .measuring import Measurement
+from .measuring import Measurement, measure
 from .packing import pack, tight
 from .process import Job
-from .segmentations import CT, RECORD, summary_of
-from .volumes import PlacedVoxels
+from .segmentations import CT, RECORD, SUMMARY, summary_of
+from .volumes import PlacedVoxels, placed_voxels
 
 PathLike = str | os.PathLike[str]
 
@@ -66,6 +67,28 @@ def start_on(
     return job
 
 
+@dataclass(frozen=True, eq=False)
+class Sent:
+    """A segmentation as it was when it was sent to the worker."""
+
+    node: Any
+    volume: Any
+    ct: PlacedVoxels
+    now: Measurement
+
+    @staticmethod
+    def of(node: Any) -> "Sent":
+        if not (isinstance(node, slicer.vtkMRMLSegmentationNode) and node.GetAttribute(SUMMARY)):
+            raise InputError(_("This is not a result of LiverACM. Labels from its files need `open_labels` first."))
+        ct = placed_voxels(volume := ct_of(node))
+        return Sent(node, volume, ct, measure(node, ct.to_world))
+
+    def start(self, call: str, arguments: dict[str, Any], finish: Callable[[Any], Any] = lambda value: value) -> Job:
+        """The job also gets `present`, for `Scan.present`."""
+        arguments = {"present": labels_of(self.node, self.now), **arguments}
+        return start_on(self.volume, self.ct, call, arguments, finish, self.node)
+
+
 def release_scan(volume: Any = None) -> None:
     """Have the worker drop the CT that it holds; given a volume, only if it is that one."""
     worker = Job.worker
@@ -88,6 +111,7 @@ def labels_of(node: Any, now: Measurement) -> dict[str, Any]:
         "record": json.loads(node.GetAttribute(RECORD) or "null"),
         "labels": pack(tight(now.drawing.labels)),
         "cut_out": [pack(tight(mask)) for mask in now.drawing.cut_out],
+        "within_liver": bool(now.drawing.cut_out),
         "beside_liver": now.drawing.beside_liver,
         "edited": [organ.name for organ in now.edited],
         "reviewed": now.reviewed,

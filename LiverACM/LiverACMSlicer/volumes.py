@@ -1,5 +1,6 @@
 """Take a CT out of the scene in its true geometry."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,8 @@ from slicer.i18n import tr as _
 
 from LiverACMLib import InputError
 
+Points = Sequence[Sequence[float]]
+
 
 @dataclass(frozen=True, eq=False)
 class PlacedVoxels:
@@ -19,6 +22,17 @@ class PlacedVoxels:
     to_local: np.ndarray
     to_world: np.ndarray
     parent_id: str | None
+
+    def in_lps(self, points: Points) -> list[list[float]]:
+        """From world RAS, as the core takes them. Refuses a point that is not in the scan."""
+        try:
+            rows = np.asarray_chkfinite(points, float).reshape(len(points), 3)
+        except (TypeError, ValueError) as error:
+            raise InputError(_("A point is three numbers, in RAS mm; give a list of them.")) from error
+        indices = np.rint(np.linalg.solve(self.to_world[:3, :3], (rows - self.to_world[:3, 3]).T)).T
+        if ((indices < 0) | (indices >= self.voxels.shape[::-1])).any():
+            raise InputError(_("That point lies outside the scan."))
+        return list((rows * [-1, -1, 1]).tolist())
 
 
 def placed_voxels(volume: Any) -> PlacedVoxels:
@@ -34,11 +48,15 @@ def placed_voxels(volume: Any) -> PlacedVoxels:
         volume.CopyOrientation(warped)
         volume.SetAndObserveImageData(warped.GetImageData())
         volume.ApplyNonLinearTransform(transform_between(warped, None))
-    to_local = vtk.vtkMatrix4x4()
-    volume.GetIJKToRASMatrix(to_local)
-    matrix = slicer.util.arrayFromVTKMatrix(to_local)
-    voxels = slicer.util.arrayFromVolume(volume)
+    matrix, voxels = index_matrix(volume), slicer.util.arrayFromVolume(volume)
     return PlacedVoxels(voxels, matrix, world_matrix(volume) @ matrix, volume.GetTransformNodeID())
+
+
+def index_matrix(volume: Any) -> np.ndarray:
+    """Takes (i, j, k, 1) to the volume's own space."""
+    matrix = vtk.vtkMatrix4x4()
+    volume.GetIJKToRASMatrix(matrix)
+    return np.asarray(slicer.util.arrayFromVTKMatrix(matrix))
 
 
 def is_linear(node: Any) -> bool:

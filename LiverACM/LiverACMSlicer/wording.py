@@ -1,5 +1,6 @@
 """The panel's text for a stage and for a result."""
 
+from datetime import datetime
 from typing import Any
 
 from slicer.i18n import tr as _
@@ -10,7 +11,7 @@ from LiverACMLib.structures import LIVER, Structure
 from .measuring import Measurement
 
 
-def stage_text(progress: dict[str, Any], has_other_organs: bool) -> tuple[str, int]:
+def stage_text(progress: dict[str, Any]) -> tuple[str, int]:
     """What to show, and the per cent done. Other progress, such as an install's, is shown as it comes."""
     if "text" in progress:
         return progress["text"], 0
@@ -27,7 +28,7 @@ def stage_text(progress: dict[str, Any], has_other_organs: bool) -> tuple[str, i
         "labels": (_("Drawing the result"), 88),
         "confidence": (_("Checking the result"), 93),
     }
-    if has_other_organs:
+    if progress.get("has_other_organs"):
         stages = {name: (text, done // 3) for name, (text, done) in stages.items()} | {
             "supervoxels": (_("Locating the other organs"), 35),
             "crf": (_("Fusing the levels"), 55),
@@ -68,6 +69,34 @@ def result_texts(summary: dict[str, Any], now: Measurement, mean_hu: float | Non
         "organStatusLabel": "\n".join(short[status_of(summary, organ)] for organ in others),
         "organReasonsLabel": "\n".join(_reasons_of_others(summary)),
     }
+
+
+def change_text(changes_ml: dict[str, float]) -> str:
+    def amount(change_ml: float) -> str:
+        return f"{change_ml:+.{0 if abs(change_ml) >= 10 else 1}f}".replace("-", "\N{MINUS SIGN}")
+
+    parts = [
+        _("{organ} {change} mL").format(organ=_(name.capitalize()), change=amount(ml))
+        for name, ml in changes_ml.items()
+    ]
+    return ", ".join(parts) or _("The outline stays as it is.")
+
+
+def place_text(places: list[dict[str, Any]], place: dict[str, Any], organ: Structure) -> str:
+    text = _("Place {number} of {count}: in the {where} part of the {organ}")
+    if "inside" in place:
+        text = _("Place {number} of {count}: {volume} mL in the {where} part ") + (
+            _("may not be {organ}") if place["inside"] else _("may be missing")
+        )
+    volume = f"{max(place.get('volume_ml', 0), 1):.0f}"
+    return text.format(
+        number=places.index(place) + 1, count=len(places), volume=volume, where=place["where"], organ=_(organ.name)
+    )
+
+
+def sign_off_text(reviewed: dict[str, str]) -> str:
+    text = _("Reviewed by {name}, {time}") if reviewed["by"] else _("Reviewed {time}")
+    return text.format(name=reviewed["by"], time=f"{datetime.fromisoformat(reviewed['at']):%Y-%m-%d %H:%M}")
 
 
 def _reasons(summary: dict[str, Any], organ: Structure) -> list[str]:

@@ -24,6 +24,7 @@ def slicer(application, tmp_path, monkeypatch):
     application.questions, application.answer = [], True
     module = importlib.import_module("slicer")
     yield module
+    vars(module).pop("dicomDatabase", None)
     module.mrmlScene.Clear()
     application.wait_until(lambda: True)
 
@@ -69,7 +70,10 @@ def ct_node(application, slicer, small_ct, tmp_path):
 def panel(application, extension):
     opened = application.open_panel(extension.LiverACMWidget)
     yield opened
-    application.close_panel(opened)
+    with pytest.MonkeyPatch.context() as patch:  # a new worker for each test would take most of its time
+        if opened.job is None:
+            patch.setattr("LiverACMSlicer.widget.stop_worker", lambda: None)
+        application.close_panel(opened)
 
 
 @pytest.fixture

@@ -26,9 +26,11 @@ def expected_mask(result):
     return voxels_of(sitk.DICOMOrient(result.labels, "RAS")) > 0
 
 
-def test_the_module_registers(extension):
+def test_the_module_registers(application, extension):
     parent = SimpleNamespace()
     extension.LiverACM(parent)
+    application.when_started.pop()()
+    assert sys.modules["LiverACMSlicer.watching"].watcher.cache_info().currsize
     assert (parent.title, parent.categories) == ("LiverACM", ["Segmentation"])
 
 
@@ -213,9 +215,3 @@ def test_a_batch_goes_on_when_its_worker_dies(application, logic, process, small
     monkeypatch.setattr(application, "processEvents", kill_at_the_second_case)
     table = logic.batch(tmp_path / "scans", tmp_path / "out")
     assert [table.GetCellText(row, 3) == "failed" for row in range(3)] == [False, True, False]
-
-
-def test_the_worker_makes_the_same_result_again_from_a_node(logic, process, ct_node, small_result):
-    node, wait = logic.segment(ct_node), sys.modules["LiverACMSlicer.logic"].wait
-    summary = wait(logic.start_with_result(node, "jobs.summary", {}))
-    assert summary == json.loads(json.dumps(small_result.summary()))

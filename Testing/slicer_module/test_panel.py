@@ -185,7 +185,7 @@ def test_an_interrupted_run_ends_the_worker_and_leaves_nothing(
     panel.ui.segmentButton.click()
     worker = process.Job.worker
     if moment == "while working":
-        application.wait_until(lambda: panel.job.progress)
+        application.wait_until(lambda: "stage" in panel.job.progress)
         assert panel.ui.progressBar.format != "Starting"
     {
         "cancel": panel.ui.cancelButton.click,
@@ -202,6 +202,14 @@ def test_an_interrupted_run_ends_the_worker_and_leaves_nothing(
     if moment == "at once":
         panel.ui.volumeSelector.setCurrentNode(application.load_volume(scans / "example-ct.nii.gz"))
         assert click() is not None
+
+
+def test_unloading_the_panel_ends_the_worker(application, extension, process, logic, ct_node):
+    logic.segment(ct_node)
+    worker = process.Job.worker
+    application.close_panel(application.open_panel(extension.LiverACMWidget))
+    application.wait_until(lambda: worker.process.poll() is not None, seconds=60)
+    assert process.Job.worker is None
 
 
 def test_cancel_ends_the_interpreter_behind_a_launcher(application, launcher, process, ct_node, panel):

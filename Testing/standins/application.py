@@ -5,10 +5,12 @@ import tempfile
 import time
 from types import SimpleNamespace
 
+import pydicom
+import SimpleITK as sitk
 import slicer
 from PySide6 import QtCore, QtWidgets
 
-from . import modules, pythonqt
+from . import modules, pythonqt, screens
 from .editor import SegmentEditor
 from .widgets import CUSTOM_WIDGETS
 
@@ -36,6 +38,8 @@ class Application:
         slicer.qSlicerScriptedLoadableModuleWidget = type("qSlicerScriptedLoadableModuleWidget", (), {})
         slicer.util.confirmOkCancelDisplay = self._ask
         self.questions, self.answer, self.editor, self._windows = [], True, None, []
+        self.file_to_save, self.when_started = "", []  # what the user types in the next dialog; the signal's slots
+        sys.modules["qt"].QFileDialog = SimpleNamespace(getSaveFileName=lambda *arguments: str(self.file_to_save))
 
         self._cache = tempfile.TemporaryDirectory()  # where a .mrb is unpacked
         cache, files = slicer.vtkCacheManager(), slicer.vtkDataIOManager()
@@ -47,6 +51,7 @@ class Application:
         self._add_module("Colors", slicer.vtkMRMLColorLogic())
         self._add_module("Volumes", slicer.vtkSlicerVolumesLogic())
         self._add_module("Segmentations", slicer.vtkSlicerSegmentationsModuleLogic())
+        self._add_module("Markups", slicer.vtkSlicerMarkupsLogic())
         slicer.vtkMRMLSliceNode.AddDefaultSliceOrientationPresets(slicer.mrmlScene)
         self.slices = {name: self._add_slice_view(name) for name in ORIENTATIONS}
 
@@ -54,6 +59,9 @@ class Application:
 
     def applicationLogic(self):
         return self._logic
+
+    def connect(self, signature, slot):
+        {"startupCompleted()": self.when_started}[signature].append(slot)
 
     def processEvents(self):
         self._qt.processEvents()
@@ -90,6 +98,21 @@ class Application:
         volume = slicer.modules.volumes.logic().AddArchetypeVolume(str(path), name)
         slicer.util.setSliceViewerLayers(background=volume)
         return volume
+
+    def load_dicom(self, folder):
+        """As the DICOM module does for a regular series: the volume, its instances, and a database of their files."""
+        files = sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(folder))
+        with tempfile.TemporaryDirectory() as scratch:
+            sitk.WriteImage(sitk.ReadImage(files), f"{scratch}/ct.nrrd")
+            volume = self.load_volume(f"{scratch}/ct.nrrd")
+        instances = {pydicom.dcmread(file, stop_before_pixels=True).SOPInstanceUID: file for file in files}
+        volume.SetAttribute("DICOM.instanceUIDs", " ".join(instances))
+        slicer.dicomDatabase = SimpleNamespace(fileForInstance=lambda uid: instances.get(uid, ""))
+        return volume
+
+    def click_in_slice(self, ras, right=False):
+        """Scroll to a point and click it. Slicer's own displayable manager takes the mouse events."""
+        screens.click(self.slices["Red"], ras, right)
 
     def wait_until(self, condition, seconds=300):
         """Run Qt's events, and raise what a slot raised."""

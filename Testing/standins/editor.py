@@ -1,6 +1,7 @@
 """Segment Editor's widget, as a thin shell around Slicer's real editing logic."""
 
 import slicer
+from vtk.util.numpy_support import vtk_to_numpy
 
 
 class SegmentEditor:
@@ -20,12 +21,17 @@ class SegmentEditor:
         self.logic.SetCurrentSegmentID(segment_id)
 
     def erase_slices(self, first, last):
-        """What a stroke of the eraser does, undo step included."""
+        self.stroke(slice(first, last + 1), erase=True)
+
+    def stroke(self, where, erase=False):
+        """What a stroke of the brush or the eraser does, undo step included. `where` indexes the CT's array."""
         logic = self.logic
         logic.UpdateReferenceGeometryImage()
         logic.ResetModifierLabelmapToDefault()
         stroke = logic.GetModifierLabelmap()
-        slicer.vtkOrientedImageDataResample.FillImage(stroke, 1, [*stroke.GetExtent()[:4], first, last])
+        vtk_to_numpy(stroke.GetPointData().GetScalars()).reshape(stroke.GetDimensions()[::-1])[where] = 1
+        stroke.Modified()
         logic.SaveStateForUndo()
         node, segment = logic.GetSegmentationNode(), logic.GetCurrentSegmentID()
-        logic.ModifySegmentByLabelmap(node, segment, stroke, logic.ModificationModeRemove, False, False)
+        mode = logic.ModificationModeRemove if erase else logic.ModificationModeAdd
+        logic.ModifySegmentByLabelmap(node, segment, stroke, mode, False, False)

@@ -1,0 +1,59 @@
+"""Correct a segmentation's present labels by clicks, in the worker, and spare what a person drew."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from LiverACMLib import InputError, Result
+from LiverACMLib.review.clicks import clicks_at
+from LiverACMLib.scan.volume import Volume
+from LiverACMLib.structures import LIVER, named
+
+from .held import Present, Scan
+from .packing import room_for, tight
+from .records import record_of, value_at
+
+Points = Sequence[Sequence[float]]  # in LPS mm
+
+
+def corrected(
+    scan: Scan, request: dict[str, Any], organ: str, inside: Points, outside: Points, keep: Points, threads: int | None
+) -> tuple[Result, Volume]:
+    """The new result, and its labels without what was drawn by hand. A point to `keep` agrees with its label."""
+    present = scan.present(request)
+    before, old = present.result, present.result.labelled()
+    for point in keep:
+        is_inside = value_at(old, clicks_at([point], [], before.layout)[0].voxel) == named(organ).value
+        inside, outside = ([*inside, point], outside) if is_inside else (inside, [*outside, point])
+    clicks = clicks_at(inside, outside, before.layout)
+    taking = [click.voxel for click in clicks if click.inside != (organ == LIVER.name)]
+    if any(value_at(segment, voxel) for segment in present.cut_out for voxel in taking):
+        raise InputError("That point is in a segment of your own that counts as liver. Change it in Segment Editor.")
+
+    after = before.corrected(inside, outside, organ, threads)
+    scan.remember(after)
+    room = room_for([old, after.labelled(), present.undrawn])
+    old, new, undrawn = (labels.within(room) for labels in (old, after.labelled(), present.undrawn))
+    changed = tight(new.with_voxels(old.voxels != new.voxels))
+    box = room.box_between(*changed.grid.bounds)
+    spared = changed.voxels & _drawn(present, old, undrawn, changed, [click.voxel for click in clicks])
+    np.copyto(undrawn.voxels[box], new.voxels[box], where=changed.voxels & ~spared)
+    if spared.any():
+        np.copyto(new.voxels[box], old.voxels[box], where=spared)
+        request = request | {"edited": after.edited, "reviewed": None, "record": record_of(after, undrawn)}
+        after = scan.present(request, after.layout.to_image(new)).result
+    return after, undrawn
+
+
+def _drawn(present: Present, labels: Volume, undrawn: Volume, near: Volume, clicked: list[Any]) -> np.ndarray:
+    """On the grid of `near`: what was drawn or erased by hand, but for any piece of it that is clicked now."""
+    box = labels.grid.box_between(*near.grid.bounds)
+    drawn = labels.voxels[box] != undrawn.voxels[box]
+    if drawn.any():
+        pieces = near.with_voxels(ndimage.label(drawn)[0])
+        drawn &= ~np.isin(pieces.voxels, [value_at(pieces, voxel) for voxel in clicked])
+    for segment in present.cut_out:
+        drawn |= segment.within(near.grid).voxels > 0
+    return np.asarray(drawn)
