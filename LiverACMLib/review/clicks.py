@@ -96,11 +96,7 @@ class Correction:
     def _remeasure(self, organ: Structure, changed: Volume, grown: bool) -> None:
         finding = self.findings[organ]
         probability = redrawn(finding.probability, self.labels, organ.value, changed, self._layout)
-        doubt = finding.doubt
-        if doubt:  # a person has settled it there
-            grid = doubt.grid.crop(doubt.grid.box_between(*changed.grid.bounds))
-            settled = resample(changed.with_voxels(changed.voxels.view(np.uint8)), grid, window=(0, 1))
-            doubt = doubt.with_voxels(doubt.voxels * (blur(settled.within(doubt.grid)).voxels < _TRACE))
+        doubt = finding.doubt and settled(finding.doubt, changed)
         volume_ml = finding.volume_ml + (1 if grown else -1) * self._layout.millilitres(changed.voxels)
         if volume_ml < self._layout.grid.voxel_ml / 2:
             volume_ml, probability = 0.0, None
@@ -108,6 +104,13 @@ class Correction:
         self.findings[organ] = replace(
             finding, probability=probability, doubt=doubt, volume_ml=volume_ml, extent=extent, edited=True
         )
+
+
+def settled(doubt: Volume, changed: Volume) -> Volume:
+    """No doubt is left where a person has changed the labels."""
+    grid = doubt.grid.crop(doubt.grid.box_between(*changed.grid.bounds))
+    share = resample(changed.with_voxels(changed.voxels.view(np.uint8)), grid, window=(0, 1))
+    return doubt.with_voxels(doubt.voxels * (blur(share.within(doubt.grid)).voxels < _TRACE))
 
 
 def _on(like: Volume, volume: Volume | None) -> Volume:
