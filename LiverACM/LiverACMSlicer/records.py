@@ -14,6 +14,7 @@ from LiverACMLib import Result, captions
 from LiverACMLib.findings import Click, Extent, Finding, Reason, SignOff
 from LiverACMLib.painting import map_of, redrawn
 from LiverACMLib.review import verdict
+from LiverACMLib.review.clicks import settled
 from LiverACMLib.review.extent import extent_of
 from LiverACMLib.review.stamps import digest_of
 from LiverACMLib.scan.source import Source
@@ -100,7 +101,7 @@ def restored(
 
 
 def _with_mask(finding: Finding, labels: Volume, undrawn: Volume, anatomy: Anatomy, maps: Maps) -> Finding:
-    organ, layout = finding.structure, anatomy.scan.layout
+    organ, layout, doubt = finding.structure, anatomy.scan.layout, finding.doubt
     mask, before = (one.with_voxels(one.voxels == organ.value) for one in (labels, undrawn))
     by_hand = tight(mask.with_voxels(mask.voxels ^ before.voxels))
     if (key := (organ, digest_of(mask))) in maps:
@@ -113,6 +114,7 @@ def _with_mask(finding: Finding, labels: Volume, undrawn: Volume, anatomy: Anato
     return replace(
         finding,
         probability=probability,
+        doubt=settled(doubt, by_hand) if doubt and by_hand.voxels.any() else doubt,
         volume_ml=layout.millilitres(mask.voxels),
         extent=probability and (extent or extent_of(probability, anatomy.scan)),
         clicks=_still_true(finding.clicks, mask),
