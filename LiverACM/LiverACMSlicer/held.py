@@ -13,7 +13,7 @@ from LiverACMLib.scan.coverage import CoveredScan
 from LiverACMLib.scan.dicom.files import File
 from LiverACMLib.scan.dicom.frames import frames_in
 from LiverACMLib.scan.reading import as_volume
-from LiverACMLib.scan.source import Provenance, Source, open_ct
+from LiverACMLib.scan.source import Provenance, Source
 from LiverACMLib.scan.volume import Volume
 from LiverACMLib.stages.anatomy import Anatomy
 from LiverACMLib.structures import Structure
@@ -47,7 +47,7 @@ class Scan:
         if ct:
             Scan.held = None  # first, so that two are never in memory
             image = as_volume(ct.image(np.array(to_ras)))
-            source = open_ct(Source(image, provenance=Provenance(image_kind=_image_kind(dicom_file))))
+            source = Source(image, provenance=Provenance(image_kind=_image_kind(dicom_file)))
             Scan.held = Scan(source, np.array(to_ras))
         assert Scan.held
         return Scan.held

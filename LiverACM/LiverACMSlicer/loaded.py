@@ -67,7 +67,7 @@ def labels_and_header(node: Any, volume: Any) -> tuple[Volume, dict[str, str]]:
         raise InputError(_("These labels do not lie on the voxels of this CT. Choose the CT that they were made from."))
     to_world = placed_voxels(volume).to_world
     if organs := _tagged(node):
-        header = {}
+        header: dict[str, str] = {}
         for number, organ in enumerate(organs):
             segment = node.GetSegmentation().GetSegment(organ.key)
             tags = "".join(f"LiverACM.{tag}:{tag_of(segment, f'LiverACM.{tag}')}|" for tag in _TAGS)

@@ -77,8 +77,8 @@ def measure(node: Any, to_world: np.ndarray | None = None) -> Measurement:
 
     main = organs_in(summary)[0]
     edited = [organ for organ in drawing.volumes_ml if is_edited(organ) or (organ is main and drawing.cut_out)]
-    sign_off = summary.get("sign_off")
-    holds = sign_off and sign_off["digests"] == drawing.digests
+    sign_off = summary.get("sign_off") or {}
+    holds = sign_off.get("digests") == drawing.digests
     present = {organ.name: drawing.digests[organ.key] for organ in drawing.volumes_ml}
     digests = summary.get("digests") or automatic_digests(present, [organ.name for organ in edited])
     return Measurement(drawing, edited, sign_off["reviewed"] if holds else None, digests)

@@ -116,7 +116,7 @@ def _with_mask(finding: Finding, labels: Volume, undrawn: Volume, anatomy: Anato
         probability=probability,
         doubt=settled(doubt, by_hand) if doubt and by_hand.voxels.any() else doubt,
         volume_ml=layout.millilitres(mask.voxels),
-        extent=probability and (extent or extent_of(probability, anatomy.scan)),
+        extent=(extent or extent_of(probability, anatomy.scan)) if probability else None,
         clicks=_still_true(finding.clicks, mask),
     )
 

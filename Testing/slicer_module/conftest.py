@@ -23,8 +23,8 @@ def slicer(application, tmp_path, monkeypatch):
     monkeypatch.setenv("LIVERACM_HOME", str(tmp_path / "Dömäin 用户"))
     application.questions, application.answer = [], True
     module = importlib.import_module("slicer")
+    monkeypatch.setattr(module, "dicomDatabase", None, raising=False)
     yield module
-    vars(module).pop("dicomDatabase", None)
     module.mrmlScene.Clear()
     application.wait_until(lambda: True)
 
