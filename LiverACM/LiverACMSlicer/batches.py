@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .cases import require_saved
 from .process import Job, WorkerDied
 from .sending import release_scan, require_packages
 
@@ -11,6 +12,7 @@ class Batch(Job):
 
     def __init__(self, arguments: dict[str, Any]) -> None:
         require_packages()
+        require_saved(arguments["out"])
         release_scan()
         self._arguments = {**arguments, "fatal": []}
         super().__init__("jobs.batch", self._arguments)

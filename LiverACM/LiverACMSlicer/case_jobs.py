@@ -52,7 +52,7 @@ def accept(
     work.opened[case] = mask
     fault = ""
     try:
-        work.accept(case, result, by or (result.reviewed or {}).get("by", ""))
+        work.accept(case, result, by)
     except InputError as error:
         fault = str(error)
     return {"mask": work.opened[case], "fault": fault}

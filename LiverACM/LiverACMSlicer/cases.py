@@ -49,6 +49,14 @@ def next_case(out: PathLike, after: int | None = None) -> int | None:
     return next((row.case for row in rows[first:] + rows[:first] if not row.reviewed), None)
 
 
+def require_saved(out: str | None) -> None:
+    """A batch may renumber or segment again a case that is open, and its edits could then not be accepted."""
+    for node in open_cases():
+        if (case := case_of(node))["out"] == out and _work_on(node) != case["saved"]:
+            fault = _("Case {case} has edits that are not saved. Accept it, or open it again to discard them.")
+            raise InputError(fault.format(case=case["case"]))
+
+
 def start_update(out: PathLike, scans: PathLike | None) -> Job:
     return start("case_jobs.update", {"out": absolute(out), "scans": absolute(scans)})
 

@@ -41,8 +41,7 @@ class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
         self.ui = ui = slicer.util.childWidgetVariables(panel)
         self.runner = Runner(ui, self.logic)
         self.review = ReviewPanel(ui, self.logic, self.runner)
-        self.worklist = WorklistPanel(self, self.runner.set_job, self._on_segmented, self.runner.reporting_faults)
-        self.runner.listeners.append(self.worklist.refresh)
+        self.worklist = WorklistPanel(self, self._on_segmented)
         panel.layout().insertWidget(panel.layout().indexOf(ui.settingsBox), self.worklist.widget)
         ui.resultSelector.addAttribute("vtkMRMLSegmentationNode", SUMMARY)
         for selector in ui.volumeSelector, ui.resultSelector:

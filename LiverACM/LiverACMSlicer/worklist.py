@@ -1,7 +1,6 @@
 """The part of the panel that runs or opens a batch, and leads through its cases."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +11,7 @@ from LiverACMLib import InputError, Worklist
 from LiverACMLib.cohort.records import Row
 
 from . import cases, desktop
-from .process import Job
+from .process import Cancelled, Job
 from .sending import absolute
 from .wording import whole
 
@@ -23,31 +22,26 @@ if TYPE_CHECKING:
 class WorklistPanel:
     """Its jobs, progress and messages are those of the main panel."""
 
-    def __init__(
-        self,
-        panel: "LiverACMWidget",
-        run: Callable[[Job, Callable[[Any], None]], None],
-        show_result: Callable[[Any], None],
-        reporting_faults: Callable[[], AbstractContextManager[None]],
-    ) -> None:
-        self.panel, self._start, self._show_result, self._reporting_faults = panel, run, show_result, reporting_faults
+    def __init__(self, panel: "LiverACMWidget", show_result: Callable[[Any], None]) -> None:
+        self.panel, self._runner, self._show_result = panel, panel.runner, show_result
         self.widget = slicer.util.loadUI(panel.resourcePath("UI/Worklist.ui"))
         self.ui = ui = slicer.util.childWidgetVariables(self.widget)
         self._work: Worklist | None = None
         self._rows: list[Row] = []
         ui.runButton.connect("clicked()", lambda: self._when_idle(self._run))
-        ui.openButton.connect("clicked()", lambda: self._when_idle(self._open_results))
+        ui.listButton.connect("clicked()", lambda: self._when_idle(self._open_results))
         for signal in "clicked(QModelIndex)", "activated(QModelIndex)":  # the second is the Enter key
             ui.caseList.connect(signal, lambda: self._when_idle(self._open_chosen))
         ui.acceptButton.connect("clicked()", lambda: self._when_idle(self._accept))
+        self._runner.listeners.append(self.refresh)
         self.refresh()
 
     def refresh(self) -> None:
         """Follow the main panel: whether it is busy, and which result it shows."""
         shown, is_idle = self._shown_case(), self.panel.job is None
         self.ui.listRow.visible = self._work is not None
-        self.ui.acceptRow.visible = shown is not None
-        self.ui.runButton.enabled = self.ui.openButton.enabled = is_idle
+        self.ui.acceptButton.visible = shown is not None
+        self.ui.runButton.enabled = self.ui.listButton.enabled = is_idle
         self.ui.caseList.enabled = self.ui.acceptButton.enabled = is_idle
         if is_idle:
             listed = shown["case"] if shown and self._work and Path(shown["out"]) == self._work.out else None
@@ -55,7 +49,7 @@ class WorklistPanel:
 
     def _when_idle(self, action: Callable[[], None]) -> None:
         if self.panel.job is None:
-            with self._reporting_faults():
+            with self._runner.reporting_faults():
                 action()
             self.refresh()
 
@@ -64,15 +58,15 @@ class WorklistPanel:
         if not (scans and out):
             raise InputError(_("Choose the folder of scans, and a folder for the results."))
         organs = "all" if self.ui.allOrgansBox.checked else "liver"
-        job = self.panel.logic.start_batch(scans, out, *self._settings(), organs)
-        self._start(job, lambda rows: self._list(Worklist(out, scans)))
+        settings = scans, out, *self._settings(), organs
+        self._runner.run(lambda: self.panel.logic.start_batch(*settings), lambda rows: self._list(Worklist(out, scans)))
 
     def _open_results(self) -> None:
         if not (out := absolute(self.ui.resultsPath.currentPath)):
             raise InputError(_("Choose the folder that holds a batch's results."))
         self._list(work := Worklist(out, absolute(self.ui.scansPath.currentPath)))
         if work.is_stale():
-            self._start(cases.start_update(out, work.scans), lambda nothing: self._list(work))
+            self._runner.run(lambda: cases.start_update(out, work.scans), lambda nothing: self._list(work))
 
     def _list(self, work: Worklist) -> None:
         self._rows, self._work = work.cases(), work
@@ -94,7 +88,7 @@ class WorklistPanel:
         self._run_asking(lambda discard: cases.start_open(*settings, discard), self._show_result)
 
     def _accept(self) -> None:
-        node, by = self.panel.review.node, self.ui.reviewerEdit.text
+        node, by = self.panel.review.node, self.panel.ui.reviewerEdit.text
         case = cases.case_of(node)
 
         def go_on(following: int | None) -> None:
@@ -106,11 +100,17 @@ class WorklistPanel:
         self._run_asking(lambda discard: cases.start_accept(with_result, node, by, discard), go_on)
 
     def _run_asking(self, start: Callable[[bool], Job], then: Callable[[Any], None]) -> None:
-        try:
-            self._start(start(False), then)
-        except cases.WouldLoseWork as error:
-            if desktop.confirm(_("{loss} Go on?").format(loss=error.loss)):
-                self._start(start(True), then)
+        """`start` takes whether unsaved work may be discarded."""
+
+        def start_with_consent() -> Job:
+            try:
+                return start(False)
+            except cases.WouldLoseWork as error:
+                if not desktop.confirm(_("{loss} Go on?").format(loss=error.loss)):
+                    raise Cancelled from error
+            return start(True)
+
+        self._runner.run(start_with_consent, then)
 
     def _shown_case(self) -> dict[str, Any] | None:
         node = self.panel.review.node

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -79,8 +80,11 @@ class Worklist:
     def accept(self, case: int, labels: "Result | LabelChoice | None" = None, by: str = "") -> Row:
         """Sign a case off, and return its new row. `labels` replace its mask: a result, or what `from_labels` takes.
 
+        A result that is signed off already keeps that sign-off, unless `by` names someone.
+
         Raises InputError, and changes nothing, if they are of another scan or the mask has changed since `open`.
         """
+        from ..result import Result
         from .reopening import labels_in
         from .revisions import revised, save_accepted
 
@@ -88,7 +92,9 @@ class Worklist:
         path, source = self.out / record.row.labels, self._scan(record)
         replacing = self.opened.get(case) or digest(path)
         result = revised(self.out, record, source, path if labels is None else labels_in(labels, source))
-        self.opened[case] = save_accepted(self.out, record, result.mark_reviewed(by), replacing)
+        own = labels.sign_off if isinstance(labels, Result) and not by else None
+        result = replace(result, sign_off=own) if own else result.mark_reviewed(by)
+        self.opened[case] = save_accepted(self.out, record, result, replacing)
         try:
             self._write_overviews()
         except (InputError, OSError) as error:

@@ -70,7 +70,8 @@ def test_an_accepted_case_outlasts_another_model_and_an_edit_takes_the_sign_off_
     assert (opened.confidence, opened.edited) == (float(before["confidence"]), [])
     labels, volume_ml = cut(opened.labels)
     row = work.accept(1, from_labels(opened.source, labels), by="=Ann")
-    assert work.accept(2).edited == ""
+    signed = work.open(2).mark_reviewed("Bo")
+    assert (work.accept(2, signed).edited, work.rows()[1].reviewed_by) == ("", "Bo")
     assert (row.liver_ml, row.edited, work.open(1).reviewed["by"]) == (volume_ml, "liver", "=Ann")
     accepted = table()
     assert (float(accepted[0]["liver_ml"]), accepted[0]["liver_automatic_ml"]) == (volume_ml, before["liver_ml"])

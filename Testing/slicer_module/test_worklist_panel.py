@@ -31,19 +31,19 @@ def names(slicer):
 
 
 def test_the_panel_runs_a_batch_and_leads_through_it_without_losing_an_edit(application, slicer, panel, folder):
-    def wait():
+    def wait(message=""):
         application.wait_until(lambda: panel.job is None)
-        assert not panel.ui.messageLabel.text
+        assert panel.ui.messageLabel.text == message
 
-    def choose(place):
+    def choose(place, message=""):
         ui.caseList.currentRow = place
         bare(ui.caseList).clicked.emit(bare(ui.caseList).currentIndex())
-        wait()
+        wait(message)
 
     from Testing.standins.pythonqt import bare
 
     ui, out = panel.worklist.ui, folder.with_name("out")
-    assert (ui.worklistBox.collapsed, ui.acceptRow.visible) == (True, False)
+    assert (ui.worklistBox.collapsed, ui.acceptButton.visible) == (True, False)
     ui.scansPath.currentPath, ui.resultsPath.currentPath = str(folder), str(out)
     panel.ui.modelPath.currentPath = str(MODEL)
     ui.runButton.click()
@@ -52,14 +52,14 @@ def test_the_panel_runs_a_batch_and_leads_through_it_without_losing_an_edit(appl
     assert ui.caseList.item(0).text().startswith(f"Case {first.case}: Dice ")
     choose(0)
     node = panel.review.node
-    assert (panel.ui.volumeLabel.text, ui.acceptRow.visible) == (f"{first.liver_ml:.0f} mL", True)
+    assert (panel.ui.volumeLabel.text, ui.acceptButton.visible) == (f"{first.liver_ml:.0f} mL", True)
     assert not any(name in "".join(names(slicer)) for name in ("Doe", "Roe"))
     mask = erase_top(slicer, node)
 
     application.answer = False
-    choose(1)
+    choose(1, "Cancelled.")
     assert (panel.review.node, ui.caseList.currentRow, len(application.questions)) == (node, 0, 1)
-    ui.reviewerEdit.text = "Ann"
+    panel.ui.reviewerEdit.text = "Ann"
     ui.acceptButton.click()
     wait()
     assert np.array_equal(voxels_of(sitk.ReadImage(out / first.labels)), mask)
@@ -67,7 +67,7 @@ def test_the_panel_runs_a_batch_and_leads_through_it_without_losing_an_edit(appl
     assert ui.caseList.item(0).text().endswith("edited, ✓ reviewed")
     ui.acceptButton.click()
     wait()
-    assert (names(slicer), ui.acceptRow.visible, ui.countLabel.text[:15]) == ([], False, "2 of 2 reviewed")
+    assert (names(slicer), ui.acceptButton.visible, ui.countLabel.text[:15]) == ([], False, "2 of 2 reviewed")
     assert [(row.edited, row.reviewed_by) for row in Worklist(out).cases()] == [("liver", "Ann"), ("", "Ann")]
 
 
@@ -78,6 +78,8 @@ def test_the_console_is_refused_what_would_lose_work(slicer, logic, folder):
     erase_top(slicer, node)
     with pytest.raises(InputError, match="not saved"):
         logic.open_case(out, first.case)
+    with pytest.raises(InputError, match="not saved"):
+        logic.batch(folder, out)
     node = logic.open_case(out, second.case, discard=True)
     volume = node.GetNodeReference("LiverACM.CT")
     tumour = slicer.util.arrayFromSegmentBinaryLabelmap(node, "liver", volume) - erase_top(slicer, node)
