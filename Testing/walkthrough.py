@@ -1,85 +1,218 @@
 """Drive the real panel as a clinician would, on Slicer's real libraries and a stand-in for its application.
 
-Writes panel.png, views.png, uncertainty.png, scene.mrb, liver.seg.nrrd, organs-panel.png and organs-views.png to OUT,
-and prints what each step took.
+Writes to OUT pictures of the panel and the views, scene.mrb, liver.seg.nrrd (the automatic liver alone), and the
+corrected liver in each format under exported/. Prints what each step took, and counts the actions from a loaded CT
+with a large leak to its corrected DICOM SEG. The leak is painted in, as most scans have none.
 """
 
 import argparse
+import json
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+MOST_ACTIONS = 8
 
 
-def walk(application, ct, out):
-    import slicer
-    from LiverACMSlicer.segmentations import summary_of
+class Clinician:
+    """Counts each press of a button, click in a view, choice from a list and name that is typed."""
 
-    import LiverACM
-    from Testing.standins.screens import four_up
+    def __init__(self, application, out):
+        import LiverACM
 
-    def click_and_wait(button):
+        self.application, self.out, self.actions = application, out, []
+        self.panel = application.open_panel(LiverACM.LiverACMWidget)
+        self.ui = self.panel.ui
+
+    @property
+    def node(self):
+        return self.panel.review.node
+
+    @property
+    def liver_ml(self):
+        return int(self.ui.volumeLabel.text.split()[0])
+
+    def wait_until(self, condition):
+        self.application.wait_until(condition, seconds=300)
+
+    def press(self, button):
+        """Returns the seconds until its work is done."""
+        assert button.visible, button.text
+        self.actions.append(button.text)
         started = time.perf_counter()
         button.click()
-        application.wait_until(lambda: panel.job is None)
-        assert ui.resultBox.visible, ui.messageLabel.text
+        self.wait_until(lambda: self.panel.job is None)
+        assert self.ui.resultBox.visible, self.ui.messageLabel.text
+        assert self.ui.messageLabel.text.startswith("Exported") or not self.ui.messageLabel.text, (
+            self.ui.messageLabel.text
+        )
         return time.perf_counter() - started
 
-    def save_panel(name, height):
-        panel.parent.resize(440, height)
-        application.processEvents()
-        panel.parent.grab().save(str(out / name))
+    def click_at(self, ras):
+        self.actions.append("click in a slice")
+        before = self.ui.changeLabel.text
+        self.application.click_in_slice(ras)
+        self.wait_until(lambda: self.ui.changeLabel.text != before or self.ui.messageLabel.text)
+        assert not self.ui.messageLabel.text, self.ui.messageLabel.text
 
-    def liver_ml():
-        return int(ui.volumeLabel.text.split()[0])
+    def export(self, kind, name):
+        box, path = self.ui.formatBox, self.out / "exported" / name
+        if not box.currentText.startswith(kind):
+            self.actions.append("choose the format")
+            box.currentIndex = next(index for index in range(box.count) if box.itemText(index).startswith(kind))
+        path.unlink(missing_ok=True)
+        self.application.file_to_save = path
+        self.press(self.ui.exportButton)
+        self.actions += ["type a name", "Save"]
+        return path
 
-    volume = application.load_volume(ct)
+    def picture(self, name=None, views=None):
+        from Testing.standins.screens import four_up
+
+        self.wait_until(lambda: self.node.GetSegmentation().ContainsRepresentation("Closed surface"))
+        if views:
+            four_up(self.application).save(self.out / views)
+        if name:
+            self.application.processEvents()
+            self.panel.parent.resize(440, self.panel.parent.layout().totalHeightForWidth(440))
+            self.application.processEvents()
+            self.panel.parent.grab().save(str(self.out / name))
+
+
+def windowed(volume):
     volume.GetDisplayNode().SetAutoWindowLevel(False)
     volume.GetDisplayNode().SetWindowLevel(400, 50)
-    panel = application.open_panel(LiverACM.LiverACMWidget)
-    ui = panel.ui
-    print(f"First click: {click_and_wait(ui.segmentButton):.2f} s")
-    print(f"Second click: {click_and_wait(ui.segmentButton):.2f} s, {ui.volumeLabel.text}, {ui.statusLabel.text}")
-    node, automatic_ml = panel.review.node, liver_ml()
+    return volume
+
+
+def segment_and_look(user, volume):
+    import slicer
+
+    ui, application = user.ui, user.application
+    print(f"First click: {user.press(ui.segmentButton):.2f} s")
+    print(f"Second click: {user.press(ui.segmentButton):.2f} s, {ui.volumeLabel.text}, {ui.statusLabel.text}")
+    node, automatic_ml = user.node, user.liver_ml
     started = time.perf_counter()
     node.RemoveClosedSurfaceRepresentation()
     node.CreateClosedSurfaceRepresentation()
     print(f"Of which the 3-D surface: {time.perf_counter() - started:.2f} s")
-    four_up(application).save(out / "views.png")
+    user.picture("panel.png", "views.png")
+    node.AddDefaultStorageNode()
+    node.GetStorageNode().SetFileName(str(user.out / "liver.seg.nrrd"))
+    assert node.GetStorageNode().WriteData(node)
 
-    ui.uncertaintyBox.checked = True
-    for _ in range(len(summary_of(node)["uncertain_places"]) + 1):  # round to the first again
-        ui.nextPlaceButton.click()
-        print(ui.placeLabel.text)
-    four_up(application).save(out / "uncertainty.png")
-    ui.uncertaintyBox.checked = False
-    save_panel("panel.png", 680)
+    if ui.nextPlaceButton.enabled:
+        ui.uncertaintyBox.checked = True
+        user.press(ui.nextPlaceButton)
+        user.picture("places-panel.png", "uncertainty.png")
+        ui.uncertaintyBox.checked = False
+        for button in ui.keepButton, ui.changeButton:
+            if button.visible:
+                place = f"{ui.placeLabel.text}. {button.text}"
+                user.press(button)
+                print(f"{place}: {ui.changeLabel.text}")
+        while ui.undoButton.visible:
+            user.press(ui.undoButton)
 
-    ui.editButton.click()
+    user.press(ui.editButton)
     slices = slicer.util.arrayFromSegmentBinaryLabelmap(node, "liver", volume).any(axis=(1, 2)).nonzero()[0]
     application.editor.erase_slices(0, int(slices.mean()))
-    application.wait_until(lambda: liver_ml() < automatic_ml, seconds=30)
+    user.wait_until(lambda: user.liver_ml < automatic_ml)
     print(f"After erasing half: {ui.volumeLabel.text}")
     application.editor.logic.Undo()
-    application.wait_until(lambda: liver_ml() == automatic_ml, seconds=30)
+    user.wait_until(lambda: user.liver_ml == automatic_ml)
     print(f"After undo: {ui.volumeLabel.text}")
 
-    node.AddDefaultStorageNode()
-    node.GetStorageNode().SetFileName(str(out / "liver.seg.nrrd"))
-    saved = node.GetStorageNode().WriteData(node) and slicer.mrmlScene.WriteToMRB(str(out / "scene.mrb"))
+    assert slicer.mrmlScene.WriteToMRB(str(user.out / "scene.mrb"))
     slicer.mrmlScene.Clear()
-    application.wait_until(lambda: not ui.resultBox.visible, seconds=30)
-    reloaded = slicer.mrmlScene.ReadFromMRB(str(out / "scene.mrb"), True)
-    assert saved
-    assert reloaded
-    application.wait_until(lambda: ui.resultBox.visible and liver_ml() == automatic_ml, seconds=30)
+    user.wait_until(lambda: not ui.resultBox.visible)
+    assert slicer.mrmlScene.ReadFromMRB(str(user.out / "scene.mrb"), True)
+    user.wait_until(lambda: ui.resultBox.visible and user.liver_ml == automatic_ml)
     print(f"After saving and reloading: {ui.volumeLabel.text}")
 
-    print(f"All organs: {click_and_wait(ui.allOrgansButton):.2f} s")
-    four_up(application).save(out / "organs-views.png")
-    save_panel("organs-panel.png", 900)
-    application.close_panel(panel)
+
+def correct_and_export(user, volume):
+    import pydicom
+    from LiverACMSlicer import desktop, views
+
+    from Testing.standins.leaks import leak_beside
+
+    ui, user.actions = user.ui, []
+    user.press(ui.segmentButton)
+    automatic_ml, (leak, ras) = user.liver_ml, leak_beside(user.node, volume)
+    desktop.open_segment_editor(user.node, "liver")
+    user.application.editor.stroke(leak)
+    user.wait_until(lambda: user.liver_ml > automatic_ml)
+    views.centre_on(ras)
+    user.picture(views="leak-views.png")
+    print(f"With a leak of {user.liver_ml - automatic_ml} mL: {ui.volumeLabel.text}")
+
+    user.press(ui.outsideButton)
+    user.click_at(ras)
+    print(f"After one click: {ui.volumeLabel.text} ({ui.changeLabel.text})")
+    user.picture("corrected-panel.png", "corrected-views.png")
+    user.press(ui.reviewedButton)
+    seg = pydicom.dcmread(user.export("DICOM SEG", "liver.dcm"))
+    print(f"{len(user.actions)} actions to a corrected SEG: {', '.join(user.actions)}")
+    assert len(user.actions) <= MOST_ACTIONS
+    assert seg.SegmentSequence[0].SegmentAlgorithmType == "SEMIAUTOMATIC"
+    print(f"Its segment: {seg.SegmentSequence[0].SegmentLabel}")
+
+    user.export("DICOM RTSTRUCT", "rtstruct.dcm")
+    for kind, name in ("NIfTI", "liver.nii.gz"), ("Slicer", "liver.seg.nrrd"), ("Surface", "liver.stl"):
+        user.export(kind, name)
+    summary = json.loads(user.export("Summary", "summary.json").read_bytes())
+    assert abs(summary["volumes_ml"]["liver"] - user.liver_ml) < 1
+    ui.titleEdit.text = "Liver volumetry"
+    user.export("Report", "report.html")
+    user.panel.runner.say("")  # the picture should not show this computer's folders
+    user.picture("reviewed-panel.png")
+
+
+def cut_out_and_add_organs(user, volume):
+    import numpy as np
+    import slicer
+
+    ui, editor, corrected_ml = user.ui, user.application.editor, user.liver_ml
+    liver = slicer.util.arrayFromSegmentBinaryLabelmap(user.node, "liver", volume) > 0
+    middle, tumour = np.argwhere(liver)[liver.sum() // 2], np.zeros_like(liver)
+    tumour[tuple(slice(max(at - 4, 0), at + 4) for at in middle)] = True
+    editor.setCurrentSegmentID(user.node.GetSegmentation().AddEmptySegment("tumour", "Tumour"))
+    editor.stroke(tumour & liver)
+    user.wait_until(lambda: "counted as liver" in ui.reasonsLabel.text)
+    print(f"With a tumour cut out: {ui.volumeLabel.text}. {ui.reasonsLabel.text}")
+    assert (user.liver_ml, ui.reviewedButton.visible) == (corrected_ml, True)
+
+    print(f"All organs: {user.press(ui.allOrgansButton):.2f} s, the liver still {ui.volumeLabel.text}")
+    assert user.liver_ml == corrected_ml
+
+    loaded = slicer.modules.segmentations.logic().LoadSegmentationFromFile(str(user.out / "exported/liver.seg.nrrd"))
+    user.wait_until(lambda: user.node is loaded or ui.messageLabel.text)
+    assert (user.node, user.liver_ml) == (loaded, corrected_ml), ui.messageLabel.text
+    print(f"The exported file, loaded again: {ui.volumeLabel.text}. {ui.reviewedLabel.text}")
+
+
+def walk(application, ct, out):
+    import slicer
+
+    from Testing.standins.series import write_series
+
+    (out / "exported").mkdir(exist_ok=True)
+    volume = windowed(application.load_volume(ct))
+    user = Clinician(application, out)
+    segment_and_look(user, volume)
+    user.press(user.ui.allOrgansButton)
+    user.picture("organs-panel.png", "organs-views.png")
+    with tempfile.TemporaryDirectory() as folder:
+        write_series(user.ui.volumeSelector.currentNode(), Path(folder))
+        slicer.mrmlScene.Clear()
+        volume = windowed(application.load_dicom(folder))
+        user.wait_until(lambda: user.ui.volumeSelector.currentNode() is volume)
+        correct_and_export(user, volume)
+        cut_out_and_add_organs(user, volume)
+    application.close_panel(user.panel)
 
 
 def main():

@@ -1,15 +1,16 @@
 """Correct a segmentation's present labels by clicks, in the worker, and spare what a person drew."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import ndimage
 
 from LiverACMLib import InputError, Result
-from LiverACMLib.review.clicks import clicks_at
+from LiverACMLib.review.clicks import clicks_at, settled
 from LiverACMLib.scan.volume import Volume
-from LiverACMLib.structures import LIVER, named
+from LiverACMLib.structures import LIVER, Structure, named
 
 from .held import Present, Scan
 from .packing import room_for, tight
@@ -22,29 +23,39 @@ def corrected(
     scan: Scan, request: dict[str, Any], organ: str, inside: Points, outside: Points, keep: Points, threads: int | None
 ) -> tuple[Result, Volume]:
     """The new result, and its labels without what was drawn by hand. A point to `keep` agrees with its label."""
-    present = scan.present(request)
+    present, structure = scan.present(request), named(organ)
     before, old = present.result, present.result.labelled()
     for point in keep:
-        is_inside = value_at(old, clicks_at([point], [], before.layout)[0].voxel) == named(organ).value
+        is_inside = value_at(old, clicks_at([point], [], before.layout)[0].voxel) == structure.value
         inside, outside = ([*inside, point], outside) if is_inside else (inside, [*outside, point])
     clicks = clicks_at(inside, outside, before.layout)
-    taking = [click.voxel for click in clicks if click.inside != (organ == LIVER.name)]
+    taking = [click.voxel for click in clicks if click.inside != (structure == LIVER)]
     if any(value_at(segment, voxel) for segment in present.cut_out for voxel in taking):
         raise InputError("That point is in a segment of your own that counts as liver. Change it in Segment Editor.")
 
-    after = before.corrected(inside, outside, organ, threads)
+    # The model's doubt says nothing about a mistake that was made by hand.
+    denied = [click.voxel for click in clicks if (value_at(old, click.voxel) == structure.value) != click.inside]
+    doubt = before.findings[structure].doubt
+    is_on_drawn = any(value_at(old, voxel) != value_at(present.undrawn, voxel) for voxel in denied)
+    after = _with_doubt(before, structure, None if is_on_drawn else doubt).corrected(inside, outside, organ, threads)
     scan.remember(after)
     room = room_for([old, after.labelled(), present.undrawn])
     old, new, undrawn = (labels.within(room) for labels in (old, after.labelled(), present.undrawn))
     changed = tight(new.with_voxels(old.voxels != new.voxels))
     box = room.box_between(*changed.grid.bounds)
-    spared = changed.voxels & _drawn(present, old, undrawn, changed, [click.voxel for click in clicks])
+    spared = changed.voxels & _drawn(present, old, undrawn, changed, denied)
     np.copyto(undrawn.voxels[box], new.voxels[box], where=changed.voxels & ~spared)
-    if spared.any():
+    if is_on_drawn and doubt:
+        after = _with_doubt(after, structure, settled(doubt, changed))
+    if is_on_drawn or spared.any():
         np.copyto(new.voxels[box], old.voxels[box], where=spared)
         request = request | {"edited": after.edited, "reviewed": None, "record": record_of(after, undrawn)}
         after = scan.present(request, after.layout.to_image(new)).result
     return after, undrawn
+
+
+def _with_doubt(result: Result, organ: Structure, doubt: Volume | None) -> Result:
+    return replace(result, findings=result.findings | {organ: replace(result.findings[organ], doubt=doubt)})
 
 
 def _drawn(present: Present, labels: Volume, undrawn: Volume, near: Volume, clicked: list[Any]) -> np.ndarray:

@@ -26,6 +26,8 @@ def test_the_walkthrough(application, pytestconfig, scans, tmp_path, layout):
     subprocess.run(command, cwd=tmp_path, env=environment, check=True)
 
     assert {"panel.png", "views.png", "scene.mrb", "liver.seg.nrrd"} <= {path.name for path in out.iterdir()}
+    assert {"liver.dcm", "rtstruct.dcm", "report.html"} <= {path.name for path in (out / "exported").iterdir()}
+    assert b"Liver (automatic, not reviewed" in (out / "liver.seg.nrrd").read_bytes()
     with Image.open(out / "views.png") as views:
         pixels = np.asarray(views, int)
     tinted = pixels[..., 0] > pixels[..., 2] + 15
