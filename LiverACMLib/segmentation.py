@@ -126,6 +126,8 @@ def _right_way_round(source: Source, request: Request, progress: Progress) -> _V
         is_better = turned.error <= 0.75 * as_given.error and turned.error < 0.1 and turned.liver_ml > 300
         return turned if is_better else as_given
     if as_given.liver_ml:  # after a clear vote, turning need only be not clearly worse
-        is_worse = not turned.liver_ml or turned.error > 1.3 * as_given.error
+        # A spleen makes a small but confident liver, so size counts too.
+        is_far_larger = turned.liver_ml > 2 * as_given.liver_ml and turned.error < 0.1
+        is_worse = not turned.liver_ml or (turned.error > 1.3 * as_given.error and not is_far_larger)
         return replace(as_given, suspect_axes=reversed_axes) if is_worse else turned
     return turned if turned.liver_ml or anatomy.is_trunk else as_given

@@ -60,6 +60,8 @@ def about_structure(finding: Finding, anatomy: Anatomy, findings: Findings) -> I
     structure = finding.structure
     if finding.volume_ml:
         yield from verdict.about_extent(structure, finding.extent) if finding.extent else ()
+    elif structure == LIVER and anatomy.spans_abdomen:
+        yield verdict.about_missing(structure, in_view=True)
     elif structure == LIVER or not (anatomy.is_trunk or any(other.volume_ml for other in findings.values())):
         yield verdict.about_absent(structure)
     else:

@@ -22,6 +22,7 @@ OCTAVES = 3.0  # the range of stretch that an output spans, with no stretch in i
 CHANGES = {f"change {axis} over {mm:.0f} mm": (axis, mm) for axis in range(3) for mm in (6.0, 12.0)}
 _SMALL_STEPS = as_bytes(FULL * np.tanh(np.arange(FULL + 1) / 50))  # so that the edge of the air does not swamp the rest
 _VOTERS = 1000
+_ABDOMEN_MM = 200  # more than lies either above the liver or below it
 _SHORT_SCAN_MM = 80  # so little of the body shows its proportions only roughly
 
 
@@ -65,6 +66,12 @@ class Anatomy:
     def shows_abdomen(self) -> bool:
         """Whether most of the scan lies at about the height of the liver."""
         return self.is_trunk and bool(self._votes[ABDOMEN] > 0.5)
+
+    @property
+    def spans_abdomen(self) -> bool:
+        """Whether it shows so much of an abdomen that the liver must be in view."""
+        length_mm = self.scan.grid.shape[0] * self.scan.grid.spacing[0]
+        return self.is_trunk and bool(self._votes[ABDOMEN] * length_mm > _ABDOMEN_MM)
 
     def is_in_abdomen(self, organ: Volume) -> bool:
         coarse = at_spacing(organ, 6.0)
