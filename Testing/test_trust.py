@@ -5,7 +5,7 @@ import pytest
 import SimpleITK as sitk
 
 from LiverACMLib import evaluate, segment
-from Testing.phantoms import dice, image_of, voxels_of, with_voxels
+from Testing.phantoms import dice, image_of, voxels_of
 from Testing.tools.degradations import DEGRADATIONS, slab
 
 
@@ -124,11 +124,9 @@ def test_a_scan_truly_resampled_to_1_mm_is_ok(portal):
     assert segment(ct).status == "ok"
 
 
-def test_a_whole_abdomen_in_which_no_liver_is_found_is_not_called_absent(scans):
-    ct = sitk.ReadImage(scans / "example-ct.nii.gz")
-    hu = voxels_of(ct)
-    hu[voxels_of(sitk.BinaryDilate(segment(ct).labels, [2, 2, 2])) > 0] = -95
-    result = segment(with_voxels(ct, hu))
+def test_a_whole_abdomen_in_which_no_liver_is_found_is_not_called_absent(scans, monkeypatch):
+    monkeypatch.setattr("LiverACMLib.stages.liver.pipeline.located_liver", lambda *arguments: None)
+    result = segment(scans / "example-ct.nii.gz")
     assert (result.status, [reason.kind for reason in result.causes]) == ("review", ["missing"])
 
 

@@ -22,23 +22,29 @@ from .box import contrast
 REACH_MM = 105.0  # nothing further than this from a click, along any axis, can change
 READOUTS = 7
 _BYTES = np.arange(FULL + 1)
+_BYTES_PER_DEPTH = 25  # in the map of how many times its own depth a click is from each voxel
 _FAINT = 8  # a voxel that a step gives less than this is not asked about again
 
 
 @dataclass(frozen=True, eq=False)
 class ClickModel:
-    """A region is all that is joined to the click through voxels of which `least_share` is thought to be wrong."""
+    """A region is all that is joined to the click through voxels of which `least_share` is thought to be wrong.
+
+    It fades out between `fading` times the click's depth and twice that, as a shallow click on a doubtful liver
+    would otherwise now and then take a lobe.
+    """
 
     steps: tuple[Step, ...]
     least_share: float = 0.3
+    fading: float = 3.0
 
 
 def clicks_to_tree(model: ClickModel) -> Tree:
-    return {"steps": steps_to_trees(model.steps), "least_share": model.least_share}
+    return {"steps": steps_to_trees(model.steps), "least_share": model.least_share, "fading": model.fading}
 
 
 def clicks_from_tree(tree: Tree) -> ClickModel:
-    return ClickModel(steps_from_trees(tree["steps"]), tree["least_share"])
+    return ClickModel(steps_from_trees(tree["steps"]), tree["least_share"], tree["fading"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +83,9 @@ def wrong_share(dispute: Dispute, model: ClickModel, axes: np.ndarray) -> Volume
     """The share of each voxel that should change sides, which is nothing outside the click's own region."""
     band = start_dispute(dispute, axes)
     run(model.steps, band)
-    wrong = np.minimum(resample(band.probability, dispute.ct.grid).voxels, dispute.disputed.voxels)
+    fade = recode(band.maps.get("depths"), as_bytes(FULL * (2 - _BYTES / _BYTES_PER_DEPTH / model.fading))).voxels
+    wrong = resample(band.probability, dispute.ct.grid).voxels * fade.astype(np.uint16) // FULL
+    wrong = np.minimum(wrong, dispute.disputed.voxels).astype(np.uint8)
     core = wrong >= model.least_share * FULL
     core[tuple(slice(max(at - 1, 0), at + 2) for at in dispute.index)] = True
     pieces, _ = ndimage.label(core)
@@ -115,6 +123,7 @@ def start_dispute(dispute: Dispute, axes: np.ndarray) -> BandLabelling:
         contrast=contrast(dispute.ct, level),
         clicked=contrast(dispute.ct, clicked),
         nearness=disputed.with_voxels(as_bytes(FULL - 22 * np.sqrt(apart_mm))),
+        depths=disputed.with_voxels(as_bytes(_BYTES_PER_DEPTH * apart_mm / (depth_mm + 2.5))),
         alike=joined(smooth, np.exp(-(((_BYTES - clicked) / 45) ** 2))),
         unbroken=joined(rough, np.exp(-((_BYTES / 110) ** 2))),
         roomy=joined(roomy, np.minimum(_BYTES / 240, 1) ** 0.3),

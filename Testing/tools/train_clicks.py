@@ -35,9 +35,9 @@ from LiverACMLib.training.cases import all_cases, load_cases
 from Testing.tools.crossvalidate import FOLDS, fold_model, parser_for_folders
 from Testing.tools.crossvalidate_organs import organ_folds
 
-LIVER_COPIES, ORGAN_COPIES, SITES = 300, 50, 200
-LEARNER = AdamW((64, 32), 8000, weight_decay=0.5, dropout=0.05)
-NATURAL, PUT_IN = 10, 3  # clicks on each outline's own mistakes, and mistakes put in
+LIVER_COPIES, ORGAN_COPIES, SHARE_OF_SITES = 300, 50, 0.04
+LEARNER = AdamW((64, 32), 12_000, weight_decay=0.5, dropout=0.05)
+NATURAL, PUT_IN = 12, 3  # clicks on each outline's own mistakes, and mistakes put in
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +107,7 @@ def with_mistake(random, body, found):
         beside = (smooth > 0) & (smooth < 25) & (ct.voxels > hu_to_byte(-10))
         candidates = np.flatnonzero(beside)
         if not candidates.size:
-            return found
+            return found.with_voxels(found.voxels.copy())
         likeness = np.exp(-np.abs(ct.voxels.flat[candidates] - level) / 30)
         start = random.choice(candidates, p=likeness / likeness.sum())
     else:
@@ -133,24 +133,33 @@ def with_mistake(random, body, found):
 
 
 def clicked_points(random, found, truth, count):
-    """Deep points of the largest mistakes, each with whether it is in the organ. Not every click is the deepest."""
-    difference = truth.voxels.astype(int) - found.voxels
-    depths = []
-    for sign in 1, -1:
-        wrong = truth.with_voxels(as_bytes(sign * difference))
-        depths.append(blur(wrong, 3).voxels * (sign * difference > HALF))
-    depth = np.maximum(*depths).astype(np.float32)
+    """Deep points of the thickest mistakes, each with whether it is in the organ. Not every click is the deepest.
+
+    A thick mistake is mended in `found` once it has had its click, or a shallow click beside it would seem to own it.
+    """
+    difference = truth.voxels.astype(np.int16) - found.voxels
+    wrong = np.abs(difference) >= HALF
+    if not wrong.any():
+        return
+    (box,) = ndimage.find_objects(wrong.view(np.uint8))
+    depth = np.zeros(wrong.shape, np.float32)
+    depth[box] = ndimage.distance_transform_cdt(np.pad(wrong[box], 1), "taxicab")[1:-1, 1:-1, 1:-1]
+    # The blur settles ties, and tells how thick a mistake is that is thinner than two voxels.
+    depth += wrong * (blur(truth.with_voxels(as_bytes(np.abs(difference))), 2).voxels / np.float32(HALF) - 1)
     for _ in range(count):
-        deepest = np.unravel_index(
-            ndimage.uniform_filter(depth, 5).argmax() if depth.max() > 250 else depth.argmax(), depth.shape
-        )
-        around = tuple(slice(max(at - 8, 0), at + 9) for at in deepest)
-        near = depth[around] * ((difference[around] > 0) == (difference[deepest] > 0))
-        if near.max() < 40:
+        deepest = np.unravel_index(depth.argmax(), depth.shape)
+        if depth[deepest] <= 0:
             return
-        choices = np.argwhere(near >= near.max() * random.choice([1, 0.97, 0.8, 0.55]))
+        reach = 6 + int(depth[deepest])
+        around = tuple(slice(max(at - reach, 0), at + reach + 1) for at in deepest)
+        choices = np.argwhere(depth[around] >= depth[deepest] * random.choice([1, 1, 0.85, 0.6]))
         index = random.choice(choices) + [part.start for part in around]
         yield truth.grid.origin + index * truth.grid.spacing, bool(difference[tuple(index)] > 0)
+        if depth[deepest] >= 2:
+            cores, _ = ndimage.label(depth[box] >= max(1.7, depth[deepest] / 3))
+            core = cores == cores[tuple(at - part.start for at, part in zip(deepest, box, strict=True))]
+            own = ndimage.maximum_filter(core, 5 + 2 * int(depth[deepest] / 3))
+            found.voxels[box][own], depth[box][own] = truth.voxels[box][own], 0
         depth[around] = 0
 
 
@@ -159,7 +168,7 @@ def disputes_in(outline, random):
     body = outline.body
     grid = body.grid.crop(body.grid.box_around([outline.found, outline.truth], 60))
     found, truth, doubt = (placed(volume, grid) for volume in (outline.found, outline.truth, outline.doubt))
-    versions = [(found, NATURAL)] + [(with_mistake(random, body, found), 1) for _ in range(PUT_IN)]
+    versions = [(with_mistake(random, body, found), 1) for _ in range(PUT_IN)] + [(found, NATURAL)]
     for version, count in versions:
         level = level_of(body.within(grid), version)
         for point, adding in clicked_points(random, version, truth, count):
@@ -176,7 +185,7 @@ def click_probes(random, spacing_mm):
     here, around = neighbours(3.0, 0), neighbours(spacing_mm, 1)
     across = profiles([-6, -3, 0, 3, 6])
     return (
-        *(Probes(name, 3.0, 0, here) for name in ("nearness", "alike", "unbroken", "roomy", "unsure")),
+        *(Probes(name, 3.0, 0, here) for name in ("nearness", "depths", "alike", "unbroken", "roomy", "unsure")),
         *(Probes(name, 6.0, 0, here) for name in ("alike", "unbroken", "roomy", "unsure", "disputed", "doubt")),
         *(Probes(name, 6.0, 1, here) for name in ("disputed", "doubt", "contrast", "clicked", "texture")),
         *(
@@ -208,12 +217,12 @@ def train_clicks(outlines, paths):
                 band = start_dispute(dispute, np.eye(3))
                 run(steps[outline.fold], band)
                 sites = band.ask(spacing_mm)
-                if sites.points.size:
-                    # Near the click, where a small mistake lies whole, sites are drawn more often.
-                    weights = np.exp(interpolate(sites.maps.get("nearness"), sites.points)[0] / 50.0, dtype=float)
-                    chosen = np.sort(own_random.choice(len(weights), SITES, p=weights / weights.sum()))
-                    targets = interpolate(at_spacing(wrong, spacing_mm), sites.points[:, chosen])[0] / FULL
-                    yield FeatureReader(probes, sites, READOUTS).read(chosen).T, targets, np.full(SITES, outline.fold)
+                # Each site has the same chance whatever its band's size, or a band that has run wild would count for little.
+                apart_mm = np.linalg.norm(sites.points - dispute.point[:, None], axis=0)
+                chance = SHARE_OF_SITES * (1 + 10 * np.exp(-apart_mm / 12))
+                chosen = np.flatnonzero(own_random.random(len(chance)) < chance)
+                targets = interpolate(at_spacing(wrong, spacing_mm), sites.points[:, chosen])[0] / FULL
+                yield FeatureReader(probes, sites, READOUTS).read(chosen).T, targets, np.full(len(chosen), outline.fold)
 
         by_outline = each(lambda pair: list(samples_of(*pair)), zip(outlines, random.spawn(len(outlines)), strict=True))
         features, targets, folds = map(np.concatenate, zip(*itertools.chain(*by_outline), strict=True))
