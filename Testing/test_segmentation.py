@@ -24,6 +24,7 @@ def test_a_real_liver_is_one_piece_on_the_inputs_grid(portal, portal_result):
 def test_it_agrees_with_another_model_on_an_unenhanced_scan(scans):
     result = segment(scans / "example-ct.nii.gz")
     assert dice(result.labels, sitk.ReadImage(scans / "example-ct-labels.nii.gz")) > 0.93
+    assert "spacing" not in {reason.kind for reason in result.causes}
 
 
 def test_every_stage_runs_in_order(small_ct, small_result):

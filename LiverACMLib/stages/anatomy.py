@@ -22,6 +22,7 @@ OCTAVES = 3.0  # the range of stretch that an output spans, with no stretch in i
 CHANGES = {f"change {axis} over {mm:.0f} mm": (axis, mm) for axis in range(3) for mm in (6.0, 12.0)}
 _SMALL_STEPS = as_bytes(FULL * np.tanh(np.arange(FULL + 1) / 50))  # so that the edge of the air does not swamp the rest
 _VOTERS = 1000
+_COARSE_MM = 2.5  # such voxels are not averaged on the way to 3 mm, and their noise reads as a shorter body
 _ABDOMEN_MM = 200  # more than lies either above the liver or below it
 _SHORT_SCAN_MM = 80  # so little of the body shows its proportions only roughly
 
@@ -92,10 +93,12 @@ class Anatomy:
 
     @property
     def _leeway(self) -> float:
-        """Programs that lose the spacing write 1 mm for it, so a scanner's whole matrix at 1 mm all round gets less."""
         grid = self.scan.layout.grid
-        is_suspect = (grid.spacing == 1).all() and grid.shape[1:] == (512, 512)
-        return 0.5 if is_suspect else 2.0 if grid.shape[0] * grid.spacing[0] < _SHORT_SCAN_MM else 1.0
+        if (grid.spacing == 1).all() and grid.shape[1:] == (512, 512):
+            return 0.5  # programs that lose the spacing write 1 mm for it
+        if grid.shape[0] * grid.spacing[0] < _SHORT_SCAN_MM:
+            return 2.0
+        return 1.5 if grid.spacing.min() > _COARSE_MM else 1.0
 
     @functools.cached_property
     def _maps(self) -> Maps:

@@ -36,7 +36,7 @@ class ClickModel:
 
     steps: tuple[Step, ...]
     least_share: float = 0.3
-    fading: float = 3.0
+    fading: float = 2.0
 
 
 def clicks_to_tree(model: ClickModel) -> Tree:

@@ -217,7 +217,7 @@ def train_clicks(outlines, paths):
                 band = start_dispute(dispute, np.eye(3))
                 run(steps[outline.fold], band)
                 sites = band.ask(spacing_mm)
-                # Each site has the same chance whatever its band's size, or a band that has run wild would count for little.
+                # A site's chance does not depend on its band's size, or a band that ran wild would count for little.
                 apart_mm = np.linalg.norm(sites.points - dispute.point[:, None], axis=0)
                 chance = SHARE_OF_SITES * (1 + 10 * np.exp(-apart_mm / 12))
                 chosen = np.flatnonzero(own_random.random(len(chance)) < chance)
