@@ -6,6 +6,7 @@ with a large leak to its corrected DICOM SEG. The leak is painted in, as most sc
 """
 
 import argparse
+import csv
 import json
 import sys
 import tempfile
@@ -194,6 +195,38 @@ def cut_out_and_add_organs(user, volume):
     print(f"The exported file, loaded again: {ui.volumeLabel.text}. {ui.reviewedLabel.text}")
 
 
+def review_a_batch(user, ct, folder):
+    """Of two coarse copies of the CT, which is quick."""
+    import SimpleITK as sitk
+    import slicer
+
+    ui, image = user.panel.worklist.ui, sitk.ReadImage(ct)
+    (folder / "scans").mkdir()
+    coarse = sitk.BinShrink(image, [max(1, int(2.5 / spacing)) for spacing in image.GetSpacing()])
+    for name in "first", "second":
+        sitk.WriteImage(coarse, folder / f"scans/{name}.nii")
+    slicer.mrmlScene.Clear()
+    ui.worklistBox.collapsed = False
+    ui.scansPath.currentPath, ui.resultsPath.currentPath = str(folder / "scans"), str(folder / "results")
+    ui.runButton.click()
+    user.wait_until(lambda: user.panel.job is None)
+    user.application.click_in_list(ui.caseList, 0)
+    user.wait_until(lambda: user.panel.job is None)
+    user.press(user.ui.editButton)
+    volume, automatic_ml = user.ui.volumeSelector.currentNode(), user.liver_ml
+    slices = slicer.util.arrayFromSegmentBinaryLabelmap(user.node, "liver", volume).any(axis=(1, 2)).nonzero()[0]
+    user.application.editor.erase_slices(0, int(slices.mean()))
+    user.wait_until(lambda: user.liver_ml < automatic_ml)
+    edited_ml = user.liver_ml
+    print(f"Accept and next: {user.press(ui.acceptButton):.2f} s. {ui.countLabel.text}")
+    with (folder / "results/results.csv").open(encoding="utf-8-sig", newline="") as file:
+        row = next(csv.DictReader(file))
+    assert abs(float(row["liver_ml"]) - edited_ml) < 1
+    assert row["reviewed"]
+    assert not slicer.mrmlScene.IsNodePresent(volume)
+    user.picture("worklist-panel.png")
+
+
 def walk(application, ct, out):
     import slicer
 
@@ -212,6 +245,8 @@ def walk(application, ct, out):
         user.wait_until(lambda: user.ui.volumeSelector.currentNode() is volume)
         correct_and_export(user, volume)
         cut_out_and_add_organs(user, volume)
+    with tempfile.TemporaryDirectory() as folder:
+        review_a_batch(user, ct, Path(folder))
     application.close_panel(user.panel)
 
 

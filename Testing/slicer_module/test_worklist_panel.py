@@ -35,13 +35,6 @@ def test_the_panel_runs_a_batch_and_leads_through_it_without_losing_an_edit(appl
         application.wait_until(lambda: panel.job is None)
         assert panel.ui.messageLabel.text == message
 
-    def choose(place, message=""):
-        ui.caseList.currentRow = place
-        bare(ui.caseList).clicked.emit(bare(ui.caseList).currentIndex())
-        wait(message)
-
-    from Testing.standins.pythonqt import bare
-
     ui, out = panel.worklist.ui, folder.with_name("out")
     assert (ui.worklistBox.collapsed, ui.acceptButton.visible) == (True, False)
     ui.scansPath.currentPath, ui.resultsPath.currentPath = str(folder), str(out)
@@ -50,14 +43,16 @@ def test_the_panel_runs_a_batch_and_leads_through_it_without_losing_an_edit(appl
     wait()
     first, second = Worklist(out).cases()
     assert ui.caseList.item(0).text().startswith(f"Case {first.case}: Dice ")
-    choose(0)
+    application.click_in_list(ui.caseList, 0)
+    wait()
     node = panel.review.node
     assert (panel.ui.volumeLabel.text, ui.acceptButton.visible) == (f"{first.liver_ml:.0f} mL", True)
     assert not any(name in "".join(names(slicer)) for name in ("Doe", "Roe"))
     mask = erase_top(slicer, node)
 
     application.answer = False
-    choose(1, "Cancelled.")
+    application.click_in_list(ui.caseList, 1)
+    wait("Cancelled.")
     assert (panel.review.node, ui.caseList.currentRow, len(application.questions)) == (node, 0, 1)
     panel.ui.reviewerEdit.text = "Ann"
     ui.acceptButton.click()

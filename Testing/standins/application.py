@@ -114,6 +114,10 @@ class Application:
         """Scroll to a point and click it. Slicer's own displayable manager takes the mouse events."""
         screens.click(self.slices["Red"], ras, right)
 
+    def click_in_list(self, widget, row):
+        widget.currentRow = row
+        pythonqt.bare(widget).clicked.emit(pythonqt.bare(widget).currentIndex())
+
     def wait_until(self, condition, seconds=300):
         """Run Qt's events, and raise what a slot raised."""
         deadline = time.monotonic() + seconds
