@@ -52,8 +52,8 @@ def next_case(out: PathLike, after: int | None = None) -> int | None:
 def require_saved(out: str | None) -> None:
     """A batch may renumber or segment again a case that is open, and its edits could then not be accepted."""
     for node in open_cases():
-        if (case := case_of(node))["out"] == out and _work_on(node) != case["saved"]:
-            fault = _("Case {case} has edits that are not saved. Accept it, or open it again to discard them.")
+        if (case := case_of(node))["out"] == out and _is_unsaved(node):
+            fault = _("Case {case} has changes that are not saved. Accept it, or open it again to discard them.")
             raise InputError(fault.format(case=case["case"]))
 
 
@@ -66,9 +66,9 @@ def start_open(
 ) -> Job:
     """The case before it leaves the scene only once this one is there."""
     before = {node: _work_on(node) for node in open_cases()}
-    for node, work in before.items():
-        if not discard and work != case_of(node)["saved"]:
-            loss = _("Case {case} has edits that are not saved, and opening a case would discard them.")
+    for node in before:
+        if not discard and _is_unsaved(node):
+            loss = _("Case {case} has edits or a sign-off that are not saved, and opening a case would discard them.")
             raise WouldLoseWork(loss.format(case=case_of(node)["case"]))
     place = {"out": absolute(out), "scans": absolute(scans), "model": absolute(model), "case": case}
 
@@ -78,7 +78,8 @@ def start_open(
         if reviewed := (summary := summary_of(node))["reviewed"]:
             summary["sign_off"] = {"digests": measure(node).drawing.digests, "reviewed": reviewed}
             node.SetAttribute(SUMMARY, json.dumps(summary))
-        node.SetAttribute(CASE, json.dumps({**place, "mask": opened["mask"], "saved": _work_on(node)}))
+        saved = {"mask": opened["mask"], "saved": _work_on(node), "sign_off": summary.get("sign_off")}
+        node.SetAttribute(CASE, json.dumps(place | saved))
         for old in open_cases():
             if old in before and _work_on(old) == before[old]:
                 _remove(old)
@@ -112,6 +113,12 @@ def start_accept(start_with_result: Callable[..., Job], node: Any, by: str, disc
 
     arguments = {name: case[name] for name in ("out", "scans", "case", "mask")}
     return start_with_result(node, "case_jobs.accept", {**arguments, "by": by}, finish)
+
+
+def _is_unsaved(node: Any) -> bool:
+    """Mark reviewed signs only the node in the scene, so that is work to lose too."""
+    case = case_of(node)
+    return (_work_on(node), summary_of(node).get("sign_off")) != (case["saved"], case["sign_off"])
 
 
 def _segmentations_beside(node: Any) -> list[Any]:

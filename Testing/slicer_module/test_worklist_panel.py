@@ -86,6 +86,9 @@ def test_the_console_is_refused_what_would_lose_work(slicer, logic, folder):
     assert following.GetNodeReference("LiverACM.CT").GetName() == f"Case {first.case}"
     assert (logic.cases(out)[1].liver_ml, bool(logic.cases(out)[1].reviewed)) == (second.liver_ml, True)
 
+    logic.mark_reviewed(following)
+    with pytest.raises(InputError, match="not saved"):
+        logic.open_case(out, second.case)
     Worklist(out).accept(first.case, by="Someone else")
     with pytest.raises(InputError, match="has changed since it was opened"):
         logic.accept_and_next(following)
