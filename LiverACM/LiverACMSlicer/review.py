@@ -24,6 +24,8 @@ class ReviewPanel:
         self.node: Any = None
         self.corrections, self.handover = CorrectionPanel(ui, logic, runner), HandoverPanel(ui, logic, runner)
         ui.uncertaintyBox.connect("toggled(bool)", self._show_overlay)
+        for button in ui.reviewedButton, ui.exportButton:  # or a stray click would edit what has just been signed
+            button.connect("clicked()", self.corrections.picker.stop)
         watcher().listeners.append(self._on_measured)
         self.refresh()
 

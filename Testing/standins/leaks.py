@@ -15,6 +15,7 @@ def leak_beside(node, volume, radius_mm=45):
     steps = np.maximum(1, np.rint(3 / spacing)).astype(int)
     coarse, sampling = tuple(slice(None, None, step) for step in steps), spacing * steps
     free = ndimage.uniform_filter(ct.voxels[coarse].astype(np.float32), 3) > 0
+    free = ndimage.binary_opening(free & ~liver[coarse], iterations=3) | ndimage.binary_dilation(liver[coarse]) & free
     depth = ndimage.distance_transform_edt(np.pad(free & ~liver[coarse], 1), sampling)[1:-1, 1:-1, 1:-1]
     depth[ndimage.distance_transform_edt(~liver[coarse], sampling) > radius_mm / 2] = 0
     middle = np.array(np.unravel_index(depth.argmax(), depth.shape)) * steps
