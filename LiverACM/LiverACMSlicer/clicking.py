@@ -38,7 +38,6 @@ def corrected(
     doubt = before.findings[structure].doubt
     is_on_drawn = any(value_at(old, voxel) != value_at(present.undrawn, voxel) for voxel in denied)
     after = _with_doubt(before, structure, None if is_on_drawn else doubt).corrected(inside, outside, organ, threads)
-    scan.remember(after)
     room = room_for([old, after.labelled(), present.undrawn])
     old, new, undrawn = (labels.within(room) for labels in (old, after.labelled(), present.undrawn))
     changed = tight(new.with_voxels(old.voxels != new.voxels))
@@ -50,6 +49,7 @@ def corrected(
     if is_on_drawn or spared.any():
         np.copyto(new.voxels[box], old.voxels[box], where=spared)
         request = request | {"edited": after.edited, "reviewed": None, "record": record_of(after, undrawn)}
+        scan.remember(after)
         after = scan.present(request, after.layout.to_image(new)).result
     return after, undrawn
 

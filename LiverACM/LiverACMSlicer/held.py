@@ -1,5 +1,6 @@
 """The one scan that the worker keeps between requests, so that a click need not send or prepare it again."""
 
+import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar
@@ -7,11 +8,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from LiverACMLib import InputError, Result
+from LiverACMLib.captions import WITHIN_LIVER
 from LiverACMLib.model import bundled
+from LiverACMLib.review import verdict
 from LiverACMLib.review.placing import on_lattice
 from LiverACMLib.scan.coverage import CoveredScan
 from LiverACMLib.scan.dicom.files import File
 from LiverACMLib.scan.dicom.frames import frames_in
+from LiverACMLib.scan.layout import Layout
 from LiverACMLib.scan.reading import as_volume
 from LiverACMLib.scan.source import Provenance, Source
 from LiverACMLib.scan.volume import Volume
@@ -20,6 +24,7 @@ from LiverACMLib.structures import Structure
 
 from . import records
 from .packing import Arriving, as_image, tight, unpack
+from .replies import described
 
 _MOST_MAPS = 24  # of a few MB each: all organs, and a dozen steps of Undo
 
@@ -39,6 +44,7 @@ class Scan:
     def __init__(self, source: Source, to_ras: np.ndarray) -> None:
         self.source, self.to_ras = source, to_ras
         self._anatomy: Anatomy | None = None
+        self._last: tuple[dict[str, Any], Present] | None = None  # and the request that would make it again
         self._maps: dict[tuple[Structure, str], Volume | None] = {}
 
     @staticmethod
@@ -59,17 +65,36 @@ class Scan:
         old = [item for item in self._maps.items() if item[0] not in new]
         self._maps = dict([*old, *new.items()][-_MOST_MAPS:])
 
+    def reply(self, result: Result, undrawn: Volume | None = None) -> dict[str, Any]:
+        """As `described`. The result is kept, as the next request is most often about just these labels."""
+        self.remember(result)
+        found = described(result, undrawn := undrawn or result.labelled())
+        request = {
+            "labels": found["labels"],
+            "record": json.loads(json.dumps(found["record"])),
+            "edited": result.edited,
+            "reviewed": result.reviewed,
+            "within_liver": WITHIN_LIVER in result.notes,
+            "beside_liver": verdict.BESIDE_LIVER in result.given,
+        }
+        self._last = request, Present(result, undrawn, [])
+        return found
+
     def present(self, request: dict[str, Any], image: Any = None, turned: list[int] | None = None) -> Present:
         """`request` is from `sending.labels_of`. A SimpleITK `image` takes the place of its labels."""
+        if self._last and image is None and all(request[name] == own for name, own in self._last[0].items()):
+            return replace(self._last[1], cut_out=self._on_grid(self._last[1].result.layout, request["cut_out"]))
         record = records.usable(request["record"], request["summary"], self.source.image, turned)
         anatomy = self._anatomy_turned(tuple(record["turned"]))
         layout = anatomy.scan.layout
-        labels = tight(on_lattice(layout, as_image(unpack(request["labels"]), self.to_ras) if image is None else image))
-        cut_out = [on_lattice(layout, as_image(unpack(packed), self.to_ras)) for packed in request["cut_out"]]
+        labels = self._on_grid(layout, [request["labels"]])[0] if image is None else tight(on_lattice(layout, image))
         undrawn = unpack(record["undrawn"]) if "undrawn" in record else labels
         undrawn = replace(undrawn, grid=replace(undrawn.grid, spacing=labels.grid.spacing))
         result = records.restored(self.source, anatomy, labels, undrawn, request, record, self._maps)
-        return Present(result, undrawn, cut_out)
+        return Present(result, undrawn, self._on_grid(layout, request["cut_out"]))
+
+    def _on_grid(self, layout: Layout, patches: list[dict[str, Any]]) -> list[Volume]:
+        return [on_lattice(layout, as_image(unpack(packed), self.to_ras)) for packed in patches]
 
     def _anatomy_turned(self, reversed_axes: tuple[int, ...]) -> Anatomy:
         if self._anatomy is None or self._anatomy.scan.layout.reversed_axes != reversed_axes:

@@ -13,7 +13,6 @@ from LiverACMLib.training import adaptation
 from . import clicking, keeping, series
 from .held import Scan
 from .packing import Arriving, as_image, patch, unpack
-from .replies import described
 from .worker import function_named
 
 Report = Callable[..., None]  # its keywords become `Job.progress`: "stage", "case", "text" or any other
@@ -25,23 +24,23 @@ def segment(
     report(has_other_organs=settings["organs"] != [LIVER.name])
     held = Scan.of(ct, **scan)
     result = LiverACMLib.segment(held.source, progress=lambda stage: report(stage=stage), **settings)
-    held.remember(result)
-    return described(*keeping.with_liver_of(keep, result, held)) if keep else described(result)
+    return held.reply(*keeping.with_liver_of(keep, result, held)) if keep else held.reply(result)
 
 
 def correct(
     report: Report, scan: dict[str, Any], present: dict[str, Any], ct: Arriving | None = None, **clicks: Any
 ) -> dict[str, Any]:
     report(text="Correcting")
-    return described(*clicking.corrected(Scan.of(ct, **scan), present, **clicks))
+    held = Scan.of(ct, **scan)
+    return held.reply(*clicking.corrected(held, present, **clicks))
 
 
 def describe(
     report: Report, scan: dict[str, Any], present: dict[str, Any], reviewer: str | None, ct: Arriving | None = None
 ) -> dict[str, Any]:
     report(text="Checking the result")
-    now = Scan.of(ct, **scan).present(present)
-    return described(now.result if reviewer is None else now.result.mark_reviewed(reviewer), now.undrawn)
+    now = (held := Scan.of(ct, **scan)).present(present)
+    return held.reply(now.result if reviewer is None else now.result.mark_reviewed(reviewer), now.undrawn)
 
 
 def export(
@@ -72,9 +71,7 @@ def open_labels(
     image = as_image(unpack(labels).within(whole), held.to_ras)
     for name, text in header.items():
         image.SetMetaData(name, text)
-    result = LiverACMLib.from_labels(held.source, image)
-    held.remember(result)
-    return described(result)
+    return held.reply(LiverACMLib.from_labels(held.source, image))
 
 
 def with_result(

@@ -16,6 +16,7 @@ from .records import record_of
 
 def with_liver_of(request: dict[str, Any], result: Result, scan: Scan) -> tuple[Result, Volume]:
     """The result, and its labels without what was drawn by hand. The liver wins any voxel that another organ claims."""
+    scan.remember(result)
     earlier = scan.present(request, turned=list(result.layout.reversed_axes))
     room = room_for([result.labelled(), earlier.result.labelled(), earlier.undrawn])
     others = result.labelled().within(room).voxels

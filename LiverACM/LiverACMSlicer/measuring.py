@@ -5,16 +5,15 @@ from typing import Any
 
 import numpy as np
 import slicer
-import vtk
 
 from LiverACMLib.captions import BESIDE_LIVER, WITHIN_LIVER, organs_in
 from LiverACMLib.structures import Structure
 
 from .drawing import Drawing, drawing_of
-from .masks import resampled
+from .masks import patch_of, resampled
 from .packing import tight
 from .segmentations import automatic_digests, summary_of
-from .volumes import transform_between
+from .volumes import index_matrix, is_linear, transform_between, world_matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,12 +56,22 @@ class Measurement:
         """Of the main organ; None if it is empty, or there is no CT."""
         if not (self.volume_ml and volume and volume.GetImageData()):
             return None
-        ct, to_local = slicer.vtkOrientedImageData(), vtk.vtkMatrix4x4()
-        ct.ShallowCopy(volume.GetImageData())
-        volume.GetIJKToRASMatrix(to_local)
-        ct.SetImageToWorldMatrix(to_local)
-        mask = tight(self.drawing.labels.with_voxels(self.drawing.labels.voxels == self.main.value))
-        inside = resampled(ct, mask.grid, self.drawing.to_world, transform_between(volume, None))[mask.voxels]
+        mask, to_world = (
+            tight(self.drawing.labels.with_voxels(self.drawing.labels.voxels == self.main.value)),
+            self.drawing.to_world,
+        )
+        whole = patch_of(volume.GetImageData())
+        if (
+            whole
+            and is_linear(volume)
+            and np.allclose(world_matrix(volume) @ index_matrix(volume), to_world, atol=1e-4)
+        ):
+            inside = whole.within(mask.grid).voxels[mask.voxels]
+        else:
+            ct = slicer.vtkOrientedImageData()
+            ct.ShallowCopy(volume.GetImageData())
+            ct.SetImageToWorldMatrix(slicer.util.vtkMatrixFromArray(index_matrix(volume)))
+            inside = resampled(ct, mask.grid, to_world, transform_between(volume, None))[mask.voxels]
         return float(np.nanmean(inside))
 
 

@@ -25,7 +25,7 @@ def segmenting(application, panel):
 
 
 def correcting(application, panel, scan, organs):
-    """At each of the liver's uncertain places, twice over."""
+    """One click after another, each at the liver's largest uncertain place."""
     import LiverACMLib
 
     ui, result = panel.ui, LiverACMLib.segment(scan, organs=organs)
@@ -33,25 +33,21 @@ def correcting(application, panel, scan, organs):
     application.wait_until(lambda: panel.job is None)
     segmentation = panel.review.node.GetSegmentation()
 
-    def wait_for_surface():
-        application.wait_until(lambda: segmentation.ContainsRepresentation("Closed surface"))
-
-    for place in result.uncertain_places * 2:
+    for _ in range(10):
+        place = result.uncertain_places[0]
         started = time.perf_counter()
-        result.corrected(**{"outside" if place.inside else "inside": [place.lps_mm]})
+        result = result.corrected(**{"outside" if place.inside else "inside": [place.lps_mm]})
         in_memory = time.perf_counter() - started
 
         (button := ui.outsideButton if place.inside else ui.insideButton).click()
         application.click_in_slice([-place.lps_mm[0], -place.lps_mm[1], place.lps_mm[2]])
         started = time.perf_counter()
-        application.wait_until(lambda: ui.undoButton.visible or ui.messageLabel.text)
+        application.wait_until(lambda: not ui.changeLabel.text.startswith("Click") or ui.messageLabel.text)
         assert not ui.messageLabel.text, ui.messageLabel.text
         to_figures = time.perf_counter() - started
-        wait_for_surface()
+        application.wait_until(lambda: segmentation.ContainsRepresentation("Closed surface"))
         yield in_memory, to_figures, time.perf_counter() - started
         button.click()
-        ui.undoButton.click()
-        wait_for_surface()
 
 
 def main():
