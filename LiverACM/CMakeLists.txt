@@ -29,11 +29,13 @@ slicerMacroBuildScriptedModule(
     LiverACMSlicer/records.py
     LiverACMSlicer/replies.py
     LiverACMSlicer/review.py
+    LiverACMSlicer/reviewing.py
     LiverACMSlicer/running.py
     LiverACMSlicer/segmentations.py
     LiverACMSlicer/selftest.py
     LiverACMSlicer/sending.py
     LiverACMSlicer/series.py
+    LiverACMSlicer/tables.py
     LiverACMSlicer/views.py
     LiverACMSlicer/volumes.py
     LiverACMSlicer/watching.py

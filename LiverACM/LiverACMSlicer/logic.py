@@ -4,8 +4,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import slicer
-import vtk
 from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
@@ -13,12 +11,12 @@ from LiverACMLib import InputError, Worklist
 from LiverACMLib.cohort.records import Row
 from LiverACMLib.structures import LIVER, OrganChoice, organs_named
 
-from . import cases, changes, desktop, loaded, packages, views
+from . import cases, changes, desktop, loaded, packages, reviewing, tables, views
 from .batches import Batch
 from .measuring import measure
 from .packing import as_image, pack, patch
 from .process import Job, stop_worker
-from .segmentations import add_segmentation, copy_own_segments, place_in_world, redescribe, summary_of
+from .segmentations import add_segmentation, copy_own_segments, place_in_world
 from .sending import PathLike, Sent, absolute, ct_of, labels_of, release_scan, start, start_on
 from .volumes import Points, placed_voxels
 from .watching import watcher
@@ -94,7 +92,7 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
     def start_correct(
         self, node: Any, inside: Points = (), outside: Points = (), organ: str | None = None, threads: int | None = None
     ) -> Job:
-        return _start_clicks(node, organ, threads, inside=inside, outside=outside, keep=())
+        return reviewing.start_clicks(node, organ, threads, inside=inside, outside=outside, keep=())
 
     def settle(self, node: Any, place: dict[str, Any], keep: bool) -> dict[str, float]:
         """Keep one of the summary's `uncertain_places` as it is, or else remove or add it, as `correct` does."""
@@ -103,7 +101,7 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
     def start_settle(self, node: Any, place: dict[str, Any], keep: bool) -> Job:
         side = "keep" if keep else "outside" if place["inside"] else "inside"
         points = {"inside": [], "outside": [], "keep": [], side: [place_in_world(node, place)]}
-        return _start_clicks(node, None, None, **points)
+        return reviewing.start_clicks(node, None, None, **points)
 
     def undo(self, node: Any) -> dict[str, float]:
         """Take back the last `correct` or `settle`. What was drawn by hand since then stays."""
@@ -113,14 +111,14 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
 
     def summary(self, node: Any) -> dict[str, Any]:
         """The summary of the labels as they are now. Its places have `ras`, in the node's own space."""
-        return dict(wait(_start_describing(node, None)))
+        return dict(wait(reviewing.start_describing(node, None)))
 
     def mark_reviewed(self, node: Any, by: str = "") -> None:
         """Record that a person has reviewed the labels as they are now. A later edit takes it back."""
         wait(self.start_mark_reviewed(node, by))
 
     def start_mark_reviewed(self, node: Any, by: str = "") -> Job:
-        return _start_describing(node, by)
+        return reviewing.start_describing(node, by)
 
     def export(
         self, node: Any, path: PathLike, rtstruct: bool = False, title: str = "", overwrite: bool = False
@@ -131,15 +129,7 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
     def start_export(
         self, node: Any, path: PathLike, rtstruct: bool = False, title: str = "", overwrite: bool = False
     ) -> Job:
-        sent, dicom = Sent.of(node), None
-        if str(path).lower().endswith(".dcm"):
-            dicom = {"files": [absolute(file) or "" for file in desktop.dicom_files(sent.volume)]}
-            if not dicom["files"]:
-                raise InputError(_("A DICOM result must refer to a series; load the CT with the DICOM module."))
-            dicom["to_patient"] = sent.ct.to_local.tolist()
-        storage = sent.volume.GetStorageNode()
-        files = {"path": absolute(path), "dicom": dicom, "ct_file": absolute(storage and storage.GetFileName())}
-        return sent.start("jobs.export", files | {"rtstruct": rtstruct, "title": title, "overwrite": overwrite})
+        return reviewing.start_export(node, path, rtstruct=rtstruct, title=title, overwrite=overwrite)
 
     def open_labels(self, labels: Any, volume: Any) -> Any:
         """Make a result of a node that was loaded from one of LiverACM's files, and return the result's node."""
@@ -173,7 +163,7 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
         organs: OrganChoice = "liver",
     ) -> Any:
         """Do as `liveracm batch` does, and return its results as a table node."""
-        return _add_table(wait(self.start_batch(folder, out, model, threads, organs), printing=True))
+        return tables.add_table(wait(self.start_batch(folder, out, model, threads, organs), printing=True))
 
     def start_batch(
         self, folder: PathLike, out: PathLike, model: PathLike | None, threads: int | None, organs: OrganChoice
@@ -238,52 +228,6 @@ def wait(job: Job, printing: bool = False) -> Any:
     return job.value
 
 
-def _start_clicks(node: Any, organ: str | None, threads: int | None, **points: Points) -> Job:
-    changes.require_unwarped(node)
-    sent = Sent.of(node)
-    chosen = organs_named(organ) if organ else [sent.now.main]
-    if not chosen or len(chosen) > 1 or chosen[0] not in sent.now.volumes_ml:
-        raise InputError(_("A correction is of one organ of the result; {organ} is not one.").format(organ=organ))
-
-    def finish(found: dict[str, Any]) -> dict[str, float]:
-        changes_ml = changes.apply(node, sent.ct, sent.now, found)
-        watcher().refresh(node)
-        return changes_ml
-
-    in_lps = {side: sent.ct.in_lps(own) for side, own in points.items()}
-    return sent.start("jobs.correct", {"organ": chosen[0].name, "threads": threads, **in_lps}, finish)
-
-
-def _start_describing(node: Any, reviewer: str | None) -> Job:
-    """Have the labels checked again as they are now and, given a reviewer's name or an empty text, signed off."""
-    sent = Sent.of(node)
-
-    def finish(found: dict[str, Any]) -> dict[str, Any]:
-        sign_off = {"reviewed": found["summary"]["reviewed"], "digests": sent.now.drawing.digests}
-        redescribe(
-            node, sent.ct, sent.now.automatic_digests, found, **{} if reviewer is None else {"sign_off": sign_off}
-        )
-        watcher().refresh(node)
-        return summary_of(node)
-
-    return sent.start("jobs.describe", {"reviewer": reviewer}, finish)
-
-
 def _settings(model: PathLike | None, threads: int | None, organs: OrganChoice) -> dict[str, Any]:
     wanted = organs_named(organs)
     return {"model": absolute(model), "threads": threads, "organs": [one.name for one in wanted] if wanted else "all"}
-
-
-def _add_table(rows: list[dict[str, Any]]) -> Any:
-    scene = slicer.mrmlScene
-    table = scene.AddNewNodeByClass("vtkMRMLTableNode", scene.GenerateUniqueName(_("LiverACM results")))
-    for name in rows[0]:
-        numeric = name in ("case", "patient", "days") or name.endswith(("confidence", "_ml", "_hu", "_ratio"))
-        column = vtk.vtkDoubleArray() if numeric else vtk.vtkStringArray()
-        column.SetName(name)
-        for row in rows:
-            column.InsertNextValue((float("nan") if numeric else "") if row[name] is None else row[name])
-        table.AddColumn(column)
-        if name.endswith("_ml"):
-            table.SetColumnUnitLabel(name, "mL")
-    return table

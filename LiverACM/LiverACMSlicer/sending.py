@@ -17,7 +17,7 @@ from .measuring import Measurement, measure
 from .packing import pack, tight
 from .process import Job
 from .segmentations import CT, RECORD, SUMMARY, summary_of
-from .volumes import PlacedVoxels, placed_voxels
+from .volumes import PlacedVoxels, is_linear, placed_voxels
 
 PathLike = str | os.PathLike[str]
 
@@ -47,7 +47,8 @@ def start_on(
     afresh: bool = False,
 ) -> Job:
     """The job gets `scan` and `ct` for `Scan.of`. It is cancelled if the volume, or `node`, leaves the scene."""
-    key = volume.GetID(), volume.GetImageData().GetMTime(), ct.voxels.shape, ct.to_world.tobytes()
+    warp = None if is_linear(volume) else volume.GetParentTransformNode().GetTransformToWorldMTime()
+    key = volume.GetID(), volume.GetImageData().GetMTime(), warp, ct.to_world.tobytes()
     is_held = not afresh and Job.worker is not None and Job.worker.alive and Job.worker.holds == key
     scan = {"to_ras": ct.to_world.tolist(), "dicom_file": absolute(next(desktop.dicom_files(volume), None))}
 

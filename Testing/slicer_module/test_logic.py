@@ -102,6 +102,12 @@ def test_under_an_acquisition_transform_the_volume_is_the_true_one(slicer, logic
     assert measure(result).mean_hu(ct_node) == pytest.approx(before[expected_mask(small_result)].mean(), abs=2)
     saved = sitk.ReadImage(logic.add_to_training_set(result, tmp_path / "set") / "labels.nii.gz")
     assert voxels_of(saved).sum() * np.prod(saved.GetSpacing()) / 1000 == pytest.approx(measure(result).volume_ml)
+    volume_ml, place = measure(result).volume_ml, logic.summary(result)["uncertain_places"][0]
+    change_ml = logic.settle(result, place, keep=False)["liver"]
+    assert (change_ml < 0, measure(result).volume_ml) == (
+        place["inside"],
+        pytest.approx(volume_ml + change_ml, abs=0.1),
+    )
 
 
 def test_any_organs_may_be_asked_for(slicer, logic, ct_node, small_organs):

@@ -221,6 +221,19 @@ def test_cancel_ends_the_interpreter_behind_a_launcher(application, launcher, pr
     application.wait_until(lambda: not psutil.pid_exists(worker.pid), seconds=60)
 
 
+def test_without_the_liver_the_first_organ_takes_its_place(application, ct_node, panel):
+    panel.segment(["spleen", "right kidney"])
+    application.wait_until(lambda: panel.job is None)
+    ui = panel.ui
+    assert (ui.volumeNote.text, ui.statusLabel.text, ui.outsideButton.text) == (
+        "Spleen",
+        "No problem found",
+        "Not spleen",
+    )
+    assert (ui.organNamesLabel.text, ui.organStatusLabel.text) == ("Right kidney:", "look closely")
+    assert (ui.reasonsLabel.text, "cuts off the bottom of the right kidney" in ui.organReasonsLabel.text) == ("", True)
+
+
 def test_a_scene_of_format_1_opens_with_its_edits(application, slicer, panel):
     assert slicer.mrmlScene.ReadFromMRB(str(STORED / "scene-1.mrb"), True)
     application.wait_until(lambda: panel.ui.resultBox.visible, seconds=30)
@@ -228,6 +241,10 @@ def test_a_scene_of_format_1_opens_with_its_edits(application, slicer, panel):
     assert "Edited" in panel.ui.reasonsLabel.text
     panel.ui.nextPlaceButton.click()
     assert panel.ui.placeLabel.text.startswith("Place 1 of")
+    assert not panel.ui.keepButton.visible
+    panel.logic.mark_reviewed(panel.review.node)
+    assert panel.review.node.GetSegmentation().GetSegment("liver").GetName().startswith("Liver (edited, reviewed")
+    assert panel.ui.volumeLabel.text == "342 mL"
 
 
 def test_a_scene_of_format_1_with_all_organs_opens_with_its_edits(application, slicer, panel):
