@@ -11,7 +11,7 @@ from . import changes, desktop
 from .process import Job
 from .segmentations import redescribe, summary_of
 from .sending import PathLike, Sent, absolute
-from .volumes import Points
+from .volumes import Points, is_linear
 from .watching import watcher
 
 
@@ -50,10 +50,9 @@ def start_export(node: Any, path: PathLike, **options: Any) -> Job:
     """The options are those of `Result.save`."""
     sent, dicom = Sent.of(node), None
     if str(path).lower().endswith(".dcm"):
-        dicom = {"files": [absolute(file) or "" for file in desktop.dicom_files(sent.volume)]}
-        if not dicom["files"]:
+        if not (slices := [absolute(file) or "" for file in desktop.dicom_files(sent.volume)]):
             raise InputError(_("A DICOM result must refer to a series; load the CT with the DICOM module."))
-        dicom["to_patient"] = sent.ct.to_local.tolist()
+        dicom = {"files": slices, "to_patient": sent.ct.to_local.tolist(), "is_warped": not is_linear(sent.volume)}
     storage = sent.volume.GetStorageNode()
     files = {"path": absolute(path), "dicom": dicom, "ct_file": absolute(storage and storage.GetFileName())}
     return sent.start("jobs.export", files | options)

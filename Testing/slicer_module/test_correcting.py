@@ -112,15 +112,25 @@ def test_a_place_is_kept_or_corrected_even_in_a_saved_scene(application, slicer,
     assert node.GetSegmentation().GetSegment("liver").GetName().startswith("Liver (edited, not reviewed")
 
 
-def test_the_worker_keeps_the_scan_until_it_changes_or_goes(slicer, process, ct_node, logic, monkeypatch):
+@pytest.mark.parametrize("going", ["CT", "scene"])
+def test_the_worker_keeps_the_scan_until_it_changes_or_goes(slicer, process, ct_node, logic, monkeypatch, going):
     node, sent, send = logic.segment(ct_node), [], process.Worker.send
     monkeypatch.setattr(process.Worker, "send", lambda *all: sent.append((all[1]["call"], *all[2])) or send(*all))
     before = logic.summary(node)["mean_hu"]["liver"]
     slicer.util.arrayFromVolume(ct_node)[...] += 10
     slicer.util.arrayFromVolumeModified(ct_node)
     assert logic.summary(node)["mean_hu"]["liver"] == pytest.approx(before + 10, abs=0.11)
-    slicer.mrmlScene.RemoveNode(ct_node)
+    slicer.mrmlScene.RemoveNode(ct_node) if going == "CT" else slicer.mrmlScene.Clear()
     assert sent == [("jobs.describe",), ("jobs.describe", "ct"), ("jobs.forget",)]
+
+
+def test_a_click_draws_a_segment_that_was_removed_anew(ct_node, logic, liver):
+    node = logic.segment(ct_node)
+    centre = sys.modules["LiverACMSlicer.measuring"].measure(node).centre_ras
+    node.GetSegmentation().RemoveSegment("liver")
+    assert logic.correct(node, inside=[centre])["liver"] > 0
+    assert liver(node)[index_of(ct_node, centre)]
+    assert node.GetSegmentation().GetSegment("liver").GetName().startswith("Liver (edited")
 
 
 def test_a_point_that_cannot_be_used_changes_nothing(ct_node, logic):

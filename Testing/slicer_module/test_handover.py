@@ -7,6 +7,7 @@ import pytest
 import SimpleITK as sitk
 
 from LiverACMLib import InputError
+from Testing.dicoms import altered, saved
 from Testing.phantoms import voxels_of
 
 
@@ -87,7 +88,7 @@ def test_a_ct_from_dicom_gives_results_that_refer_to_its_series(
     application.editor.erase_slices(0, len(slices) // 2)
     # A transform in the scene moves the CT and its labels together, and is nothing to the series.
     transform, shift = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLLinearTransformNode"), np.eye(4)
-    shift[0, 3] = 4
+    shift[2, 3] = 2
     slicer.util.updateTransformMatrixFromArray(transform, shift)
     for moved in volume, node:
         moved.SetAndObserveTransformNodeID(transform.GetID())
@@ -104,6 +105,38 @@ def test_a_ct_from_dicom_gives_results_that_refer_to_its_series(
         moved.HardenTransform()
     with pytest.raises(InputError, match="moved or changed"):
         panel.logic.export(node, tmp_path / "moved.dcm")
+
+
+def test_a_tilted_series_gets_its_labels_on_its_own_slices(application, slicer, logic, slices, tmp_path):
+    # As Slicer's importer leaves it: the slices are stacked straight, and a grid transform shears them into place.
+    vtk, first, shear = sys.modules["vtk"], min(one.ImagePositionPatient[2] for one in slices), 0.2
+    volume = application.load_dicom(saved(slices, tmp_path / "straight"))
+    tilted = altered(slices)
+    for one in tilted:
+        one.ImagePositionPatient[1] = round(
+            one.ImagePositionPatient[1] + shear * (one.ImagePositionPatient[2] - first), 4
+        )
+    files = {str(number): str(file) for number, file in enumerate(saved(tilted, tmp_path / "tilted").iterdir())}
+    volume.SetAttribute("DICOM.instanceUIDs", " ".join(files))
+    slicer.dicomDatabase.fileForInstance = files.get
+    field = vtk.vtkImageData()
+    field.SetDimensions(2, 2, 2)
+    field.SetOrigin(-2000, -2000, first - 1000)
+    field.SetSpacing(4000, 4000, 2000)
+    field.AllocateScalars(vtk.VTK_DOUBLE, 3)
+    for corner in range(8):
+        field.GetPointData().GetScalars().SetTuple3(corner, 0, shear * (-1000 if corner > 3 else 1000), 0)
+    grid, transform = slicer.vtkOrientedGridTransform(), slicer.mrmlScene.AddNewNodeByClass("vtkMRMLGridTransformNode")
+    grid.SetDisplacementGridData(field)
+    transform.SetAndObserveTransformToParent(grid)
+    volume.SetAndObserveTransformNodeID(transform.GetID())
+
+    node = logic.segment(volume)
+    logic.export(node, tmp_path / "seg.dcm")
+    seg = pydicom.dcmread(tmp_path / "seg.dcm")
+    measures = seg.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0]
+    volume_ml = seg.pixel_array.sum() * np.prod([*measures.PixelSpacing, measures.SpacingBetweenSlices]) / 1000
+    assert volume_ml == pytest.approx(logic.summary(node)["volumes_ml"]["liver"], rel=0.01)
 
 
 @pytest.mark.parametrize("kind", ["label map", "segmentation"])
