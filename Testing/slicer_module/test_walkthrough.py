@@ -6,15 +6,17 @@ import sys
 
 import numpy as np
 import pytest
+import SimpleITK as sitk
 from PIL import Image
 
 
 @pytest.mark.parametrize("layout", ["clone", "read-only install"])
-def test_the_walkthrough(application, pytestconfig, scans, tmp_path, layout):
+def test_the_walkthrough(application, pytestconfig, small_ct, tmp_path, layout):
     if sys.platform == "linux" and not ctypes.util.find_library("OSMesa"):
         pytest.skip("needs libosmesa6 to draw the views")
     root, out = pytestconfig.rootpath, tmp_path / "out"
-    command = [sys.executable, root / "Testing/walkthrough.py", scans / "hcc007-portal.nii.gz", out]
+    sitk.WriteImage(small_ct, tmp_path / "ct.nii")
+    command = [sys.executable, root / "Testing/walkthrough.py", tmp_path / "ct.nii", out]
     environment = {**os.environ, "HOME": str(tmp_path / "Jörg 用户"), "XDG_CACHE_HOME": str(tmp_path / "Jörg 用户")}
     if layout != "clone":
         modules = tmp_path / "qt-scripted-modules"
