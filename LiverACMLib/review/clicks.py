@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy import ndimage
 
 from ..errors import InputError
 from ..findings import Click, Finding
@@ -21,6 +22,7 @@ Points = Iterable[Sequence[float]]
 
 _LEAST_RADIUS_MM = 2.5  # so much around a click changes whatever the classifier says
 _GUARD_MM = 8.0  # and up to so much around an earlier click is spared by a later one
+_CRUMB_MM = 15.0  # what a change cuts loose goes with it, if it reaches no further than this
 _TRACE = 12  # a wrong share below this is the rounding of the 3 mm grid
 
 
@@ -57,7 +59,9 @@ class Correction:
         self.labels, self.changes = self.labels.within(room), self.changes + 1
         box = self.labels.voxels[room.box_between(*wrong.grid.bounds)]
         # An addition takes from another organ only if the click was on it.
-        changed = wrong.voxels & (((box == 0) | (box == under)) if click.inside else box == organ.value)
+        disputed = (box == 0) | (box == under) if click.inside else box == organ.value
+        opposed = [np.multiply(other.voxel, grid.spacing) for other in earlier if other.inside != click.inside]
+        changed = _with_crumbs(wrong, disputed, opposed)
         losers = [other for other in self.findings if other != organ and other.value == under]
         lost = [wrong.with_voxels(changed & (box == under)) for _ in losers]
         box[changed] = organ.value if click.inside else 0
@@ -83,9 +87,9 @@ class Correction:
         other_side = as_bytes(FULL - dispute.disputed.voxels + wrong.voxels.astype(np.float32))
         near = blur(wrong).voxels >= _TRACE
         joined = on_scan_grid(self._anatomy.scan.cleared(wrong.with_voxels(other_side * near)), self._layout, HALF)
-        seed = grid.crop(grid.box_between(point - _LEAST_RADIUS_MM, point + _LEAST_RADIUS_MM))
-        region = joined.with_voxels(joined.voxels >= HALF)
-        region = region.within(grid.crop(grid.box_around([region, Volume(np.empty(0), seed)])))
+        corners = np.array([*(joined.bounds_above(HALF) or ()), point])
+        box = grid.box_between(corners.min(axis=0) - _CRUMB_MM, corners.max(axis=0) + _CRUMB_MM)
+        region = joined.with_voxels(joined.voxels >= HALF).within(grid.crop(box))
         _set_ball(region, point, _LEAST_RADIUS_MM, True)
         for other in finding.clicks:
             if other.inside != click.inside:
@@ -111,6 +115,26 @@ def settled(doubt: Volume, changed: Volume) -> Volume:
     grid = doubt.grid.crop(doubt.grid.box_between(*changed.grid.bounds))
     share = resample(changed.with_voxels(changed.voxels.view(np.uint8)), grid, window=(0, 1))
     return doubt.with_voxels(doubt.voxels * (blur(share.within(doubt.grid)).voxels < _TRACE))
+
+
+def _with_crumbs(region: Volume, disputed: np.ndarray, spared: Sequence[np.ndarray]) -> np.ndarray:
+    """The disputed voxels of a region, and the small pieces that it cuts loose, unless they hold a `spared` point."""
+    changed = region.voxels & disputed
+    pieces, count = ndimage.label(disputed & ~changed)
+    if count < 2:
+        return changed
+    sizes, is_crumb = np.bincount(pieces[pieces > 0]), np.zeros(count + 1, bool)
+    for axis in range(3):
+        numbers, gone = np.moveaxis(pieces, axis, 0), np.moveaxis(changed, axis, 0)
+        is_crumb[numbers[1:][gone[:-1]]] = is_crumb[numbers[:-1][gone[1:]]] = True
+    is_crumb &= sizes < min(sizes.max(), np.count_nonzero(changed) / 4)
+    for kept in (
+        0,
+        *(pieces.take([0, -1], axis) for axis in range(3)),
+        *(pieces[region.grid.box_between(one, one)] for one in spared),
+    ):
+        is_crumb[kept] = False
+    return changed | is_crumb[pieces] if is_crumb.any() else changed
 
 
 def _on(like: Volume, volume: Volume | None) -> Volume:

@@ -39,7 +39,7 @@ def about_concerns(finding: Finding, places: Sequence[Place]) -> list[Reason]:
     where = ""
     if places:
         fault = f"may not be {name}" if places[0].inside else "may be missing"
-        where = f": up to {places[0].volume_ml:.0f} mL in its {places[0].where} part {fault}"
+        where = f": about {places[0].volume_ml:.0f} mL in its {places[0].where} part {fault}"
     reasons = (
         Reason(
             "odd shape",

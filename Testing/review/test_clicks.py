@@ -37,6 +37,7 @@ def test_one_click_removes_a_whole_neighbour(small_ct, small_organs, small_resul
     mended = voxels_of(leaky.corrected(outside=[deepest(small_ct, kidney)]).labels) == 1
     assert mended[kidney].mean() < 0.2
     assert mended[liver].mean() > 0.985
+    assert ndimage.label(mended)[1] <= ndimage.label(liver | kidney)[1]
 
 
 def test_one_click_restores_a_whole_lobe_and_leaves_a_far_drawing_alone(small_ct, liver):

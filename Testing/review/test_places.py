@@ -29,7 +29,7 @@ def test_each_doubtful_lump_is_a_region_and_the_largest_comes_first(finding):
     assert (small.where, small.inside, small.volume_ml) == ("superior right", False, pytest.approx(5.8, rel=0.05))
     assert small.lps_mm == pytest.approx((19.5, 91.5, 151.5), abs=3)
     (reason,) = about_concerns(finding.concerned("uncertain"), [large, small])
-    assert "up to 216 mL in its anterior left part may not be liver" in reason.sentence
+    assert "about 216 mL in its anterior left part may not be liver" in reason.sentence
 
 
 def test_a_place_that_was_clicked_is_settled(finding):
