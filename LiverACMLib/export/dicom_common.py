@@ -111,9 +111,9 @@ def new_instance(
         software_versions=__version__,
         device_serial_number=" ".join(digests(result)),
         series_description=f"{subject(result)}: {caveat(result.brief)}"[:LONGEST_TEXT],
-        specific_character_set="ISO_IR 192",
         transfer_syntax_uid=syntax,
     )
+    out.SpecificCharacterSet = "ISO_IR 192"
     out.update(item(**{name: _if_valid(source, name) for name in _REQUIRED}))
     # Some readers count a text's limit of 64 in bytes, and UTF-8 may need more of them than the source did.
     out.update(

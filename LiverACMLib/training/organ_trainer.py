@@ -30,8 +30,9 @@ Dice = dict[tuple[AugmentedScan, Structure], float]
 
 _MOST_BAND_VOXELS = 120e6  # in the boxes that one refiner learns from; it caps the time that lungs take
 _LEAST_DICE = 0.25  # that any find must be expected to have
-# Errors, as multiples of an organ's usual 1 - Dice: above the first it is doubtful, and a find of under 50 mL is
-# dropped; above the second, so is one of under 150 mL.
+_USUAL_ERRORS = 0.08, 0.45  # a smaller one would leave no room for another site's scans
+# Errors, as multiples of an organ's usual 1 - Dice: above the first it is doubtful, and a find of under a third of its
+# usual size is dropped; above the second, so is any that is smaller than usual.
 _DOUBTFUL, _VERY_DOUBTFUL = 1.6, 3.4
 
 
@@ -132,7 +133,8 @@ def _train_refiner(
     found = [(part.rough, draft) for part, draft in zip(parts, drafts, strict=True) if part.as_found]
     results, signs, dice = zip(*each(finish, found), strict=True)
     calibration = calibrate(np.array(signs), np.array(dice), len({draft.scan.case.patient for _, draft in found}))
-    refiner = Refiner(kin, treatment, outline, surface, calibration, thresholds_for(kin[0], dice))
+    thresholds = thresholds_for(kin[0], dice, [draft.truth.millilitres for _, draft in found])
+    refiner = Refiner(kin, treatment, outline, surface, calibration, thresholds)
     return refiner, {
         (draft.scan, draft.organ): value
         for (rough, draft), result, value in zip(found, results, dice, strict=True)
@@ -140,9 +142,11 @@ def _train_refiner(
     }
 
 
-def thresholds_for(organ: Structure, dice: Sequence[float]) -> Thresholds:
-    """From the organ's usual out-of-fold error. That of phantoms would be too small to leave any room."""
-    usual_error = float(np.clip(1 - np.median([value for value in dice if value] or [0]), 0.05, 0.45))
+def thresholds_for(organ: Structure, dice: Sequence[float], true_ml: Sequence[float]) -> Thresholds:
+    """From the organ's usual out-of-fold error and its usual size, in the scans that show it."""
+    usual_dice, usual_ml = (float(np.median([value for value in own if value] or [0])) for own in (dice, true_ml))
+    usual_error = float(np.clip(1 - usual_dice, *_USUAL_ERRORS))
     small, medium = (max(1 - times * usual_error, _LEAST_DICE) for times in (_DOUBTFUL, _VERY_DOUBTFUL))
-    by_size = (organ.least_ml, small), (50.0, medium), (150.0, _LEAST_DICE)
-    return Thresholds(small, ((organ.least_ml, _LEAST_DICE),) if organ.may_be_empty else by_size, organ.most_ml)
+    by_size = (0, small), (usual_ml / 3, medium), (usual_ml, _LEAST_DICE)
+    least_dice = [(0, _LEAST_DICE)] if organ.may_be_empty else by_size
+    return Thresholds(small, tuple((max(ml, organ.least_ml), least) for ml, least in least_dice), organ.most_ml)
