@@ -13,7 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-TASKS = {"example": (".", ["LiverACMLib", "example", "--overwrite"]), "test": (".[dev]", ["pytest"])}
+TASKS = {"example": (".", ["LiverACMLib", "example", "--overwrite"]), "test": (".[dev]", ["pytest", "-n2"])}
 
 
 def main(arguments: list[str]) -> int:

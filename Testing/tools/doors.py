@@ -60,6 +60,9 @@ def other_doors(scan, image, folder, plain):
         "from DICOM s": dicom_s,
         "  against command + SimpleITK's read": dicom_s / (command_s + reading_s),
         "evaluate s": run_command([*LIVERACM, "evaluate", folder / "labels.nii.gz", folder / "reference.nii.gz"])[0],
+        "export s": run_command(
+            [*LIVERACM, "export", scan, folder / "labels.nii.gz", "-o", folder / "e.nrrd", "--overwrite"]
+        )[0],
         "--report adds s": segment(scan, "o.nii.gz", "--report", folder / "o.html")[0] - command_s,
         "DICOM SEG adds s": segment(series, "o.dcm")[0] - dicom_s,
         "STL adds s": segment(scan, "o.stl")[0] - command_s,
@@ -72,7 +75,10 @@ def other_doors(scan, image, folder, plain):
 
 def slicer_door(scan):
     to_node, to_view = run_command([sys.executable, "-m", "Testing.tools.click_timing", scan])[2].split()
-    return {"Slicer, click to node s": float(to_node), "Slicer, click to 3-D view s": float(to_view)}
+    correcting = run_command([sys.executable, "-m", "Testing.tools.click_timing", scan, "--correct"])[2].split()
+    names = "a correction in memory s", "  in Slicer, to the figures s", "  and to the 3-D view s"
+    segmenting = {"Slicer, click to node s": float(to_node), "Slicer, click to 3-D view s": float(to_view)}
+    return segmenting | dict(zip(names, map(float, correcting), strict=True))
 
 
 def start_up(scan):

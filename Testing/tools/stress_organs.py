@@ -5,12 +5,14 @@ removes organs in a like way, though by other code.
 """
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
 from LiverACMLib import segment
+from LiverACMLib.model import bundled
 from LiverACMLib.scan.parallel import each, using_threads
 from LiverACMLib.scan.reading import read_image
 from LiverACMLib.structures import SPLEEN, named
@@ -60,7 +62,9 @@ def main(arguments=None):
     options = parser.parse_args(arguments)
     cases = all_cases(options.scans)
     folds, outcomes = organ_folds(cases), defaultdict(list)
+    # With the bundled model's scores, so that the same organs are experimental as in a user's result.
     models = [fold_model(options.out, fold) for fold in range(FOLDS)]
+    models = [replace(one, organs=replace(one.organs, scores=bundled("organs").organs.scores)) for one in models]
     drawn = [case for case in cases if {SPLEEN, *KIDNEYS} <= set(drawn_by_people(case))]
     with using_threads():
         for own in each(lambda case: list(checks(case, models[folds[case.patient]])), drawn):
