@@ -15,7 +15,7 @@ from pathlib import Path
 
 import LiverACMLib
 
-DOWNLOAD_MB, DISK_MB = 210, 850
+DOWNLOAD_MB, DISK_MB = 220, 910
 REQUIREMENTS = Path(LiverACMLib.__file__).with_name("requirements.txt")
 MODULES = "gdcm", "highdicom", "isal", "numba", "platformdirs", "skimage", "threadpoolctl"  # those that Slicer lacks
 

@@ -9,6 +9,7 @@ from ..learning.trees import Trees
 from ..scan.volume import FULL
 
 _RATE = 0.3
+_TRIED = 24  # features at each split; the time goes on sorting them
 _MOST_ROWS = 6000  # of each class; weights make up for the rest, so a rare organ keeps all its rows
 
 
@@ -30,7 +31,7 @@ class GradientBoosting:
                 continue
             drawn = [random.permutation(side)[:_MOST_ROWS] for side in sides]
             counts = list(map(len, drawn))
-            booster = self.booster(seed).fit(
+            booster = self.booster(features.shape[1], seed).fit(
                 features[np.concatenate(drawn)],
                 np.repeat([0, 1], counts),
                 np.repeat(np.divide(list(map(len, sides)), counts), counts),
@@ -38,14 +39,14 @@ class GradientBoosting:
             trees.features[output], trees.thresholds[output], trees.leaves[output] = as_arrays(booster)
         return trees
 
-    def booster(self, seed: int) -> GradientBoostingClassifier:
+    def booster(self, features: int, seed: int) -> GradientBoostingClassifier:
         return GradientBoostingClassifier(
             loss="exponential",
             learning_rate=_RATE,
             n_estimators=self.rounds,
             max_depth=2,
             subsample=0.25,
-            max_features=0.5,
+            max_features=min(features, _TRIED),
             random_state=seed,
         )
 

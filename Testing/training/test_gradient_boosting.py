@@ -22,7 +22,7 @@ def test_trees_of_depth_two_learn_an_interaction_and_a_rare_class():
 def test_the_arrays_predict_as_the_booster_that_they_came_from(levels):
     features = noise((3000, 8)) // (256 // levels) * (256 // levels)  # with two levels, many nodes cannot be split
     booster = (
-        GradientBoosting(30).booster(0).fit(features, answers(features)[:, 0] if levels > 2 else features[:, 0] > 0)
+        GradientBoosting(30).booster(8, 0).fit(features, answers(features)[:, 0] if levels > 2 else features[:, 0] > 0)
     )
     columns, thresholds, leaves = as_arrays(booster)
     trees = Trees(np.int32([columns]), np.uint8([thresholds]), np.float32([leaves]))
