@@ -13,7 +13,7 @@ _PANCREAS |= {"landmarks": list(_CLASSES[:5]), "phase_from": list(_CLASSES[:2])}
 def _thresholds(usual_error: float, most_ml: float | None = None) -> Tree:
     small, medium = (max(1 - times * usual_error, 0.25) for times in (1.6, 3.4))
     least_dice = [[8, small], [50, medium], [150, 0.25]]
-    return {"review_below": 1 - 1.6 * usual_error, "least_dice": least_dice, "most_ml": most_ml}
+    return {"review_below": max(1 - 1.6 * usual_error, 0.8), "least_dice": least_dice, "most_ml": most_ml}
 
 
 _REFINERS = {

@@ -30,6 +30,7 @@ Dice = dict[tuple[AugmentedScan, Structure], float]
 
 _MOST_BAND_VOXELS = 120e6  # in the boxes that one refiner learns from; it caps the time that lungs take
 _LEAST_DICE = 0.25  # that any find must be expected to have
+_ROUGH_DICE = 0.8  # an outline that is expected to be worse needs review, however usual that is for its organ
 _USUAL_ERRORS = 0.08, 0.45  # a smaller one would leave no room for another site's scans
 # Errors, as multiples of an organ's usual 1 - Dice: above the first it is doubtful, and a find of under a third of its
 # usual size is dropped; above the second, so is any that is smaller than usual.
@@ -149,4 +150,5 @@ def thresholds_for(organ: Structure, dice: Sequence[float], true_ml: Sequence[fl
     small, medium = (max(1 - times * usual_error, _LEAST_DICE) for times in (_DOUBTFUL, _VERY_DOUBTFUL))
     by_size = (0, small), (usual_ml / 3, medium), (usual_ml, _LEAST_DICE)
     least_dice = [(0, _LEAST_DICE)] if organ.may_be_empty else by_size
-    return Thresholds(small, tuple((max(ml, organ.least_ml), least) for ml, least in least_dice), organ.most_ml)
+    believed = tuple((max(ml, organ.least_ml), least) for ml, least in least_dice)
+    return Thresholds(max(small, _ROUGH_DICE), believed, organ.most_ml)
