@@ -28,6 +28,7 @@ def _why_not_hounsfield(values: np.ndarray) -> str | None:
 
     if not values.size:
         return "it holds no finite values; export the CT again"
+    # In true HU, fat lies at -200 to -30 and soft tissue near 40. A shift by 1024 moves both, and air with them.
     fat = share(-200, -30)
     if share(900, 1200) > max(0.04, 2 * fat) and share(-30, 60) > 2 * fat and share(300, 800) < share(900, 1200):
         return "soft tissue reads about 1024 too high; subtract 1024, or export it with the rescale intercept applied"

@@ -69,9 +69,10 @@ def finish_surface(probability: Volume, scan: Grid, treatment: Treatment) -> Vol
 
 
 def _near_surface(maps: Maps, spacing_mm: float) -> np.ndarray:
+    """The voxels that are over 2 % from certain; at 1.5 mm, where there are eight times as many, over 8 %."""
     doubt = 6 if spacing_mm > FINE_MM else 20
     smooth = maps.get("context", spacing_mm, 1).voxels
     reached = smooth > doubt
     if spacing_mm > FINE_MM:
-        reached |= maps.get("reach").voxels > 24  # lets the outline grow along a thin lobe
+        reached |= maps.get("reach").voxels > 24  # a tenth; it lets the outline grow along a thin lobe
     return reached & (smooth < FULL - doubt)

@@ -15,6 +15,7 @@ ATLAS_GRID = Grid((52, 48, 60), np.full(3, 6.0), np.array([-171.0, -141.0, -141.
 
 _LEVER_MM = 60.0  # the size of a liver: puts the matrix and the shift on one scale
 _STIFFNESS = 25.0  # holds the map near a rigid one, which matters where the scan shows only part of the liver
+_ROUGH_FIT = 0.7  # well under that of any whole adult liver, so the search has probably failed
 _ITERATIONS = 20
 _SMALL_SIZES = 0.75, 0.55
 
@@ -94,7 +95,7 @@ def align(liver: Volume, atlas: Volume, axes: np.ndarray) -> Alignment:
         return Alignment(np.column_stack([linear, parameters[:, 3] - linear @ centre]), float(fit))
 
     adult = refine(start(1.0))
-    if adult.fit > 0.7:
+    if adult.fit > _ROUGH_FIT:
         return adult
     # From an adult's size, the search collapses on a child's liver or a small remnant.
     return max(adult, refine(min(map(start, _SMALL_SIZES), key=misfit)), key=lambda alignment: alignment.fit)

@@ -56,7 +56,7 @@ class Evidence:
 
 
 def is_phantom(maps: Maps) -> bool:
-    """Much of a test object reads the same 36 mm further on. Under a fifth of a patient does, even at the liver."""
+    """A test object is uniform: over 45 % of it has the same value 36 mm higher up. In a patient, under 20 % has."""
     body = maps.get("body", 12.0).voxels.astype(int)
     changes = np.abs(body[3:] - body[:-3])[body[3:] > TISSUE]
     return bool(changes.size and np.mean(changes <= 2) > 0.45)

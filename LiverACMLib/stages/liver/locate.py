@@ -21,6 +21,7 @@ def start_locating(whole: Maps, scan: Scan) -> BandLabelling:
 
 
 def _possible(maps: Maps, spacing_mm: float) -> np.ndarray:
+    """The voxels that the last step gave over 2 %; at 6 mm, also those beside them."""
     return maps.get("context", spacing_mm, 0 if spacing_mm > 6 else 2).voxels > 5
 
 

@@ -17,14 +17,20 @@ from .fusion import choquet, densities
 from .liver_model import Switches
 from .meanshift import Regions, over_segment
 
+# Each is a byte, and is low on purpose: a voxel that is left out here can be won back only by the surface stage.
+_NEAR = 4  # of the blurred located liver, which reaches this about 2 cm beyond its edge
+_JOINED = 70  # of how well a voxel is joined to the liver's middle through tissue like it
+_IN_ATLAS = 40  # of the atlases' mean liver: about one patient in six
+_AIR = 20  # of the CT, about -95 HU; anything darker is air or pure fat
+
 
 def find_regions(field: Field, switches: Switches) -> Regions:
     """Over-segment the tissue that lies within about 2 cm of the located liver, or that the atlases suggest."""
     ct = field.maps.get("ct")
     prior = resample(field.maps.get("prior"), ct.grid)
     near = resample(field.maps.get("located", 6.0, 6), ct.grid)
-    suspect = (near.voxels > 4) | (field.maps.get("joined", 3.0, 1).voxels > 70)
-    inside = (suspect | (prior.voxels > 40)) & (ct.voxels > 20)
+    suspect = (near.voxels > _NEAR) | (field.maps.get("joined", 3.0, 1).voxels > _JOINED)
+    inside = (suspect | (prior.voxels > _IN_ATLAS)) & (ct.voxels > _AIR)
     inside.flat[near.voxels.argmax()] = True  # later stages need at least one region
     if switches.mean_shift == "off":
         voxels = np.flatnonzero(inside)

@@ -20,6 +20,8 @@ from .supervoxels import Supervoxels, find_supervoxels, touching
 SIZES_MM = tuple(round((40e6 / count) ** (1 / 3), 1) for count in (5_000, 10_000, 20_000, 30_000))
 BODY_READOUTS, READOUTS_PER_CLASS = 2, 3  # position in the body, then beside each class found so far
 _CONTEXT_MM = 6.0
+_LEAST_VOXELS = 20  # about 4 mL at that spacing; a smaller find is no landmark
+_SURE = 200  # the byte of probability above which a voxel tells an organ's brightness
 
 
 @dataclass(frozen=True)
@@ -84,13 +86,13 @@ class Hierarchy:
         for organ in map(self.context.__getitem__, names):
             voxels = np.flatnonzero(organ.voxels >= HALF)
             centre = organ.grid.points(voxels).sum(axis=1) / max(len(voxels), 1)
-            rows.append(offsets_from(centre, self._axes, bytes_per_mm if len(voxels) > 20 else 0))
+            rows.append(offsets_from(centre, self._axes, bytes_per_mm if len(voxels) > _LEAST_VOXELS else 0))
         return np.vstack(rows)
 
     def brightness(self, name: str) -> float:
         """The median byte of an organ, which tells the contrast phase; 0 if it has not been found."""
         organ = self.context[name]
-        points = organ.grid.points(np.flatnonzero(organ.voxels > 200)[::5])
+        points = organ.grid.points(np.flatnonzero(organ.voxels > _SURE)[::5])
         return float(np.median(interpolate(self.whole.get("body"), points)[0])) if points.size else 0.0
 
     def _descend(self, size_mm: float) -> None:
