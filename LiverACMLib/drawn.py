@@ -10,14 +10,14 @@ from .painting import map_of
 from .result import Result
 from .review import verdict
 from .review.extent import extent_of
-from .review.label_checks import label_fault
+from .review.label_checks import LabelCheck
 from .review.label_files import LabelChoice, open_labels
 from .review.placing import Placed, placed_on
 from .review.stamps import Stamp, digest_of, stamps_in
 from .scan.coverage import CoveredScan
 from .scan.oriented import OrientedScan
 from .scan.parallel import using_threads
-from .scan.source import ImageChoice, open_ct
+from .scan.source import ImageChoice, Source, open_ct
 from .stages.anatomy import Anatomy
 from .structures import LIVER, Structure
 
@@ -36,27 +36,34 @@ def from_labels(
     Raises:
         InputError: Either cannot be used, or the labels do not lie on the CT's voxels.
     """
-    source, given, model = open_ct(image, series), open_labels(labels), bundled("anatomy").anatomy
-    assert model
+    source, given = open_ct(image, series), open_labels(labels)
     with using_threads(threads):
-        anatomy = Anatomy(CoveredScan(source.image), model)
+        anatomy = anatomy_of(source)
         layout = anatomy.scan.layout
         placed = placed_on(layout, given)
         on_scan, stamps = layout.to_image(placed.labels), stamps_in(given, placed.organs)
+        check = LabelCheck(OrientedScan(source.image), OrientedScan(on_scan))
         # A tumour that is numbered as an organ would be missing from the liver's volume.
-        if fault := label_fault(OrientedScan(source.image), OrientedScan(on_scan), checked=()):
+        if fault := check.enclosed():
             raise InputError(f"In these labels, {fault}.")
         findings = [_finding(organ, placed, stamps.get(organ), anatomy.scan) for organ in placed.organs]
         reasons = [
             *(verdict.about_earlier(organ) for organ, stamp in stamps.items() if stamp.needed_review),
             *([verdict.BESIDE_LIVER] if placed.beside_liver else []),
         ]
-        if fault := label_fault(OrientedScan(source.image), OrientedScan(on_scan), placed.organs - stamps.keys()):
+        if fault := check.misfit(placed.organs - stamps.keys()):
             reasons.append(Reason("input", f"In these labels, {fault}."))
         notes = source.provenance.notes + (WITHIN_LIVER,) * bool(placed.within_liver)
         source = replace(source, provenance=replace(source.provenance, notes=notes))
         name = next((stamp.model for stamp in stamps.values() if stamp.model), "none")
         return Result.of(on_scan, findings, reasons, name, source, anatomy)
+
+
+def anatomy_of(source: Source, reversed_axes: tuple[int, ...] = ()) -> Anatomy:
+    """For labels that come without a model, so by the bundled one."""
+    model = bundled("anatomy").anatomy
+    assert model
+    return Anatomy(CoveredScan(source.image, reversed_axes), model)
 
 
 def _finding(organ: Structure, placed: Placed, stamp: Stamp | None, scan: CoveredScan) -> Finding:

@@ -9,10 +9,9 @@ import numpy as np
 
 from LiverACMLib import InputError, Result
 from LiverACMLib.captions import WITHIN_LIVER
-from LiverACMLib.model import bundled
+from LiverACMLib.drawn import anatomy_of
 from LiverACMLib.review import verdict
 from LiverACMLib.review.placing import on_lattice
-from LiverACMLib.scan.coverage import CoveredScan
 from LiverACMLib.scan.dicom.files import File
 from LiverACMLib.scan.dicom.frames import frames_in
 from LiverACMLib.scan.layout import Layout
@@ -98,9 +97,7 @@ class Scan:
 
     def _anatomy_turned(self, reversed_axes: tuple[int, ...]) -> Anatomy:
         if self._anatomy is None or self._anatomy.scan.layout.reversed_axes != reversed_axes:
-            model = bundled("anatomy").anatomy
-            assert model
-            self._anatomy, self._maps = Anatomy(CoveredScan(self.source.image, reversed_axes), model), {}
+            self._anatomy, self._maps = anatomy_of(self.source, reversed_axes), {}
         return self._anatomy
 
 

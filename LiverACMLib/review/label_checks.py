@@ -15,27 +15,44 @@ _LEAST_LIVER_SECTION = 0.09  # of the soft tissue in its widest slice; a kidney 
 _MOST_ENCLOSED = 0.4  # the share of an organ's surface that may touch the liver; a right kidney's is under 0.3
 
 
+class LabelCheck:
+    """Each method says what is wrong with the labels and how to mend it, or gives None if they fit the anatomy."""
+
+    def __init__(self, ct: OrientedScan, labels: OrientedScan) -> None:
+        steps = np.maximum(1, np.rint(_LATTICE_MM / ct.grid.spacing)).astype(int)
+        self._hu, self._values = (scan.volume.voxels[:: steps[0], :: steps[1], :: steps[2]] for scan in (ct, labels))
+        self._masks = {organ: mask for organ in all_organs() if (mask := self._values == organ.value).any()}
+        self._voxel_ml = ct.grid.voxel_ml * steps.prod()
+
+    def misnumbered_liver(self) -> str | None:
+        if LIVER in self._masks or (highest := self._values.max()) <= max(organ.value for organ in all_organs()):
+            return None
+        return f"it has no label {LIVER.value}, but has the value {highest:g}; number the liver {LIVER.value}"
+
+    def enclosed(self) -> str | None:
+        for organ, mask in self._masks.items():
+            may_touch = organ == LIVER or organ.treatment.in_air or LIVER not in self._masks
+            if not may_touch and share_touching(mask, self._masks[LIVER]) > _MOST_ENCLOSED:
+                return (
+                    f"label {organ.value} ({organ.name}) lies inside the liver, as a tumour or a vessel does; "
+                    f"give it the liver's number, {LIVER.value}"
+                )
+        return None
+
+    def misfit(self, checked: Collection[Structure]) -> str | None:
+        for organ, mask in self._masks.items():
+            if organ in checked and (cause := _misfit(organ, mask, self._hu, self._voxel_ml)):
+                return (
+                    f"label {organ.value} is not the {organ.name}, as it {cause}; "
+                    f"check that the labels lie on the CT and are numbered {numbering()}"
+                )
+        return None
+
+
 def label_fault(ct: OrientedScan, labels: OrientedScan, checked: Collection[Structure]) -> str | None:
-    """What is wrong with the `checked` labels, and how to mend it; None if they fit the anatomy."""
-    steps = np.maximum(1, np.rint(_LATTICE_MM / ct.grid.spacing)).astype(int)
-    hu, values = (scan.volume.voxels[:: steps[0], :: steps[1], :: steps[2]] for scan in (ct, labels))
-    masks = {organ: mask for organ in all_organs() if (mask := values == organ.value).any()}
-    if LIVER in checked and LIVER not in masks and values.max() > max(organ.value for organ in all_organs()):
-        return f"it has no label {LIVER.value}, but has the value {values.max():g}; number the liver {LIVER.value}"
-    for organ, mask in masks.items():
-        may_touch = organ == LIVER or organ.treatment.in_air or LIVER not in masks
-        if not may_touch and share_touching(mask, masks[LIVER]) > _MOST_ENCLOSED:
-            return (
-                f"label {organ.value} ({organ.name}) lies inside the liver, as a tumour or a vessel does; "
-                f"give it the liver's number, {LIVER.value}"
-            )
-    for organ in (organ for organ in masks if organ in checked):
-        if cause := _misfit(organ, masks[organ], hu, ct.grid.voxel_ml * steps.prod()):
-            return (
-                f"label {organ.value} is not the {organ.name}, as it {cause}; "
-                f"check that the labels lie on the CT and are numbered {numbering()}"
-            )
-    return None
+    """The first fault that would spoil learning the `checked` labels."""
+    check = LabelCheck(ct, labels)
+    return (check.misnumbered_liver() if LIVER in checked else None) or check.enclosed() or check.misfit(checked)
 
 
 def numbering() -> str:

@@ -4,6 +4,7 @@ A click says that the label under it is wrong. A short auto-context sequence, tr
 that mistake reaches. It reads only the CT and the outline, so it serves any organ, whoever drew it.
 """
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,7 +59,7 @@ class Dispute:
     adding: bool
     level: float | None  # the organ's median byte; None if it has no voxel yet
 
-    @property
+    @functools.cached_property
     def disputed(self) -> Volume:
         """The share of each voxel that has the label which the click denies."""
         return self.organ.with_voxels(FULL - self.organ.voxels) if self.adding else self.organ
