@@ -24,8 +24,7 @@ def test_a_model_of_the_default_recipe_gives_what_it_gave(portal_result):
 
 
 def test_the_released_organ_model_gives_what_it_gave(portal):
-    result = segment(portal, organs="all")
-    assert result.model.endswith("828135b458ee"), "keep the old bundled model in stored/, and test that"
+    result = segment(portal, organs="all", model=STORED / "model-1-bundled-organs.npz")
     assert list(result.volumes_ml.values()) == pytest.approx(
         [2164.8, 226.1, 85, 135.9, 66.5, 437.4, 146.3, 0], rel=0.002
     )
@@ -42,10 +41,18 @@ def test_an_organ_model_of_the_papers_recipe_gives_what_it_gave():
     )
 
 
+def test_an_organ_model_of_format_2_gives_what_it_gave():
+    model = Model(load_model(STORED / "model-1.npz").liver, load_model(STORED / "model-2-organs.npz").organs)
+    result = segment(trunk(99)[0], organs="all", model=model)
+    assert list(result.volumes_ml.values()) == pytest.approx([600.5, 71.8, 30.1, 52.0], rel=0.002)
+    assert list(result.organ_confidence.values()) == pytest.approx([0.975, 0.971, 0.968], abs=0.002)
+
+
 @pytest.mark.parametrize(("archive", "organs"), [("batch-1.zip", "liver"), ("batch-1-organs.zip", "all")])
 def test_a_batch_resumes_without_doing_its_scan_again(tmp_path, monkeypatch, archive, organs):
     monkeypatch.chdir(tmp_path)
-    released = Model(organs=replace(bundled("organs").organs, name="bundled organ model 828135b458ee"))
+    organ_model = load_model(STORED / "model-1-bundled-organs.npz").organs
+    released = Model(organs=replace(organ_model, name="bundled organ model 828135b458ee"))
     # Another model would be cause to redo it.
     monkeypatch.setattr("LiverACMLib.request.bundled", lambda part: released if part == "organs" else bundled(part))
     shutil.unpack_archive(STORED / archive, "out")
