@@ -5,7 +5,7 @@ set(EXTENSION_HOMEPAGE "") # these three need a public address, which the reposi
 set(EXTENSION_ICONURL "")
 set(EXTENSION_SCREENSHOTURLS "")
 set(EXTENSION_CONTRIBUTORS "The LiverACM developers")
-set(EXTENSION_DESCRIPTION "Segments the liver, or eight organs, in CT, offline and on the CPU. For non-commercial research; not a medical device.")
+set(EXTENSION_DESCRIPTION "Segments the liver, or twelve organs, in CT, offline and on the CPU. For non-commercial research; not a medical device.")
 set(EXTENSION_DEPENDS "NA")
 set(EXTENSION_LICENSE_FILE "${CMAKE_CURRENT_SOURCE_DIR}/LICENSE")
 
@@ -64,9 +64,11 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/learning/autocontext.py
     LiverACMLib/learning/band.py
     LiverACMLib/learning/calibration.py
+    LiverACMLib/learning/convolution.py
     LiverACMLib/learning/maps.py
     LiverACMLib/learning/migration.py
     LiverACMLib/learning/modelfile.py
+    LiverACMLib/learning/network.py
     LiverACMLib/learning/perceptron.py
     LiverACMLib/learning/probes.py
     LiverACMLib/learning/trees.py
@@ -135,6 +137,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/stages/liver/pipeline.py
     LiverACMLib/stages/liver/sequences.py
     LiverACMLib/stages/organs/__init__.py
+    LiverACMLib/stages/organs/context.py
     LiverACMLib/stages/organs/cooccurrence.py
     LiverACMLib/stages/organs/crf.py
     LiverACMLib/stages/organs/descriptors.py
@@ -145,9 +148,11 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/stages/organs/organ_model.py
     LiverACMLib/stages/organs/pipeline.py
     LiverACMLib/stages/organs/prepare.py
+    LiverACMLib/stages/organs/presence.py
     LiverACMLib/stages/organs/refine.py
     LiverACMLib/stages/organs/supervoxels.py
     LiverACMLib/stages/orientation.py
+    LiverACMLib/stages/overview.py
     LiverACMLib/stages/signs.py
     LiverACMLib/stages/surface.py
     LiverACMLib/structures.py
@@ -164,6 +169,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/training/augmentation/organ_changes.py
     LiverACMLib/training/augmentation/pathology.py
     LiverACMLib/training/augmentation/warps.py
+    LiverACMLib/training/backpropagation.py
     LiverACMLib/training/calibrating.py
     LiverACMLib/training/cases.py
     LiverACMLib/training/from_folder.py
@@ -171,11 +177,15 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/training/liver_paper.py
     LiverACMLib/training/liver_recipe.py
     LiverACMLib/training/liver_trainer.py
+    LiverACMLib/training/muon.py
+    LiverACMLib/training/network_trainer.py
+    LiverACMLib/training/organ_paper.py
     LiverACMLib/training/organ_recipe.py
     LiverACMLib/training/organ_trainer.py
     LiverACMLib/training/phases.py
     LiverACMLib/training/probe_sets.py
     LiverACMLib/training/recipes.py
+    LiverACMLib/training/refiner_trainer.py
     LiverACMLib/training/sequence_trainer.py
     LiverACMLib/training/surface_trainer.py
     LiverACMLib/training/teaching.py

@@ -29,7 +29,8 @@ class LiverACM(ScriptedLoadableModule):
         parent.contributors = ["The LiverACM developers"]
         parent.helpText = _(
             "Choose a CT and click <b>Segment Liver</b>. The result includes the liver's tumours and vessels. "
-            "<b>Segment All Organs</b> adds the spleen, kidneys, pancreas, lungs and bladder. "
+            "<b>Segment All Organs</b> adds the spleen, kidneys, pancreas, lungs, bladder, gallbladder, stomach, "
+            "aorta and vena cava. "
             "Correct it with <b>Not liver</b> or <b>Liver</b> and a click in a slice view, "
             "then <b>Mark reviewed</b> and <b>Export…</b>. "
             "Nothing leaves this computer. This is research software, not a medical device."

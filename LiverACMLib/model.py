@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .learning.migration import from_format_1
+from .learning.migration import up_to_date
 from .learning.modelfile import Tree, read_model, write_model
 from .stages.anatomy import AnatomyModel, anatomy_from_tree, anatomy_to_tree
 from .stages.clicks import ClickModel, clicks_from_tree, clicks_to_tree
@@ -61,7 +61,7 @@ def load_model(path: Path) -> Model:
 
 
 def _from_tree(tree: Tree, version: int) -> Model:
-    tree = from_format_1(tree) if version == 1 else tree
+    tree = up_to_date(tree, version)
     if not tree.keys() & {"liver", "organs", "anatomy", "clicks"}:
         raise ValueError("a model needs a part")
     model = Model(

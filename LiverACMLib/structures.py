@@ -39,9 +39,9 @@ class Structure:
     layer: str = "labels"
     parent: str | None = None  # the structure that it lies in
     precedence: int = 99  # of two that claim a voxel, the lower number wins
-    least_ml: float = 8.0  # a smaller find is dropped
     most_ml: float | None = None  # larger ones were rare in training, so their expected Dice is unreliable
-    may_be_empty: bool = False  # so a small, doubtful find is still believed
+    holds_gas: bool = False  # so any share of it may be dark
+    hugs_liver: bool = False  # most of its surface may touch the liver
     across: tuple[float, float] = (-1, 1)  # where its middle may lie, from the body's right side (-1) to its left (1)
     below_dome_mm: float | None = None  # how far its middle usually lies below the top of the liver
     treatment: Treatment = Treatment()
@@ -83,10 +83,10 @@ class Structure:
 
 _KIDNEY, _LUNG = ("64033007", "Kidney"), ("39607008", "Lung")
 _IN_AIR = Treatment(in_air=True)
+_VESSEL = Treatment(margin_mm=15.0, least_piece=0.1)
 _HARD_TO_SEE = Treatment(
-    margin_mm=40.0,
     least_piece=0.15,  # its neck is thin
-    cut=0.3,
+    cut=0.4,
     landmarks=("liver", "spleen", "right kidney", "left kidney", "pancreas"),
     phase_from=("liver", "spleen"),
 )
@@ -94,7 +94,7 @@ _HARD_TO_SEE = Treatment(
 # fmt: off
 STRUCTURES = [
     Structure("liver", 1, (221, 130, 101), ("10200004", "Liver"),
-              precedence=0, least_ml=15, across=(-1, 0.25), below_dome_mm=70),
+              precedence=0, across=(-1, 0.25), below_dome_mm=70),
     Structure("spleen", 2, (157, 108, 162), ("78961009", "Spleen"),
               precedence=2, most_ml=800, across=(0.1, 1), below_dome_mm=70),
     Structure("right kidney", 3, (185, 102, 83), _KIDNEY, "right",
@@ -108,7 +108,15 @@ STRUCTURES = [
     Structure("left lung", 7, (197, 165, 145), _LUNG, "left",
               precedence=5, across=(0, 1), below_dome_mm=-70, treatment=_IN_AIR),
     Structure("bladder", 8, (222, 154, 132), ("89837001", "Bladder"),
-              precedence=4, least_ml=15, may_be_empty=True, across=(-0.3, 0.3), below_dome_mm=370),
+              precedence=4, across=(-0.3, 0.3), below_dome_mm=370),
+    Structure("gallbladder", 9, (139, 150, 98), ("28231008", "Gallbladder"),
+              precedence=3, hugs_liver=True, across=(-1, 0.2), below_dome_mm=115),
+    Structure("stomach", 10, (216, 132, 105), ("69695003", "Stomach"),
+              precedence=4, holds_gas=True, across=(-0.3, 1), below_dome_mm=75),
+    Structure("aorta", 11, (224, 97, 76), ("15825003", "Aorta"),
+              precedence=1, across=(-0.3, 0.5), treatment=_VESSEL),
+    Structure("vena cava", 12, (0, 151, 206), ("64131007", "Inferior vena cava"),
+              precedence=2, hugs_liver=True, across=(-0.6, 0.2), below_dome_mm=115, treatment=_VESSEL),
 ]
 # fmt: on
 

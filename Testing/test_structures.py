@@ -13,7 +13,7 @@ from LiverACMLib.training.recipes import ORGAN_RECIPES
 from Testing.dicoms import saved
 from Testing.phantoms import TINY_ORGANS, dice, result_with, torso, voxels_of, with_voxels, write_cases
 
-MARBLE = structures.Structure("glass marble", 9, (10, 200, 90), ("123456789", "Marble"))
+MARBLE = structures.Structure("glass marble", 99, (10, 200, 90), ("123456789", "Marble"))
 
 
 @pytest.fixture
@@ -45,7 +45,7 @@ def test_an_invented_structure_is_trained_found_and_exported(tmp_path, monkeypat
     sitk.WriteImage(ct, "scans/ct.nii")
     outputs = ["-o", "o.seg.nrrd", "-o", "o.stl", "--report", "o.html"]
     assert main(["segment", "scans/ct.nii", *outputs, "--organs", "all", "--model", "mine"]) == 0
-    assert dice(sitk.ReadImage("o.seg.nrrd"), labels, 9) > 0.85
+    assert dice(sitk.ReadImage("o.seg.nrrd"), labels, MARBLE.value) > 0.85
     assert LiverACMLib.evaluate("o.seg.nrrd", labels)["glass marble"]["dice"] > 0.85
     assert (tmp_path / "o-glass_marble.stl").stat().st_size > 10_000
     assert "Glass marble" in (tmp_path / "o.html").read_text("utf-8")

@@ -30,6 +30,7 @@ def stage_text(progress: dict[str, Any]) -> tuple[str, int]:
     }
     if progress.get("has_other_organs"):
         stages = {name: (text, done // 3) for name, (text, done) in stages.items()} | {
+            "overview": (_("Locating the other organs"), 35),
             "supervoxels": (_("Locating the other organs"), 35),
             "crf": (_("Fusing the levels"), 55),
             "organ surfaces": (_("Refining their surfaces"), 60),

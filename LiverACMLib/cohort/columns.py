@@ -15,10 +15,13 @@ Line = dict[str, Any]
 
 FIRST_COLUMNS = "case", "input", "series", "status", "liver_ml", "partial", "confidence", "reasons", "labels", "model"
 _LIVER_TO_SPLEEN = "liver_to_spleen_ratio", "liver_minus_spleen_hu"
+_FIGURES = "mean_hu", "confidence", "status"
+_LAST_EARLY_LABEL = 8  # the columns of later organs come last
 
 
 def volume_columns() -> list[str]:
-    return [*(f"{organ.key}_ml" for organ in all_organs() if organ != LIVER), "experimental"]
+    """Those that a table of format 1 may have."""
+    return [*(f"{one.key}_ml" for one in all_organs() if LIVER.value < one.value <= _LAST_EARLY_LABEL), "experimental"]
 
 
 def row_of(task: "Task | Row", result: "Result") -> Row:
@@ -67,12 +70,15 @@ def as_lines(rows: Sequence[Row]) -> list[Line]:
     asked_for = {name for row in rows for name in (*row.volumes_ml, *row.automatic_ml)}
     organs = [organ for organ in all_organs() if organ.name in asked_for]
     others = [organ for organ in organs if organ != LIVER]
-    columns = [*FIRST_COLUMNS, *(f"{organ.key}_ml" for organ in others), *(["experimental"] if others else [])]
-    columns += [f"{organ.key}_{figure}" for figure in ("mean_hu", "confidence", "status") for organ in organs]
+    early = [organ for organ in organs if organ.value <= _LAST_EARLY_LABEL]
+    columns = [*FIRST_COLUMNS, *(f"{organ.key}_ml" for organ in early if organ != LIVER)]
+    columns += ["experimental"] if others else []
+    columns += [f"{organ.key}_{figure}" for figure in _FIGURES for organ in early]
     columns += _LIVER_TO_SPLEEN if {"liver", "spleen"} <= {organ.name for organ in organs} else ()
     columns += "image_kind", "patient", "days"
-    columns += [f"{organ.key}_automatic_ml" for organ in organs]
+    columns += [f"{organ.key}_automatic_ml" for organ in early]
     columns += "edited", "reviewed", "reviewed_by", "automatic_labels"
+    columns += [f"{one.key}_{figure}" for one in organs[len(early) :] for figure in ("ml", *_FIGURES, "automatic_ml")]
     lines = (
         vars(row)
         | row.figures

@@ -1,4 +1,4 @@
-"""Bring the tree of a model file of format 1 up to date. That format left its classes and thresholds unsaid."""
+"""Bring the tree of a model file of an older format up to date."""
 
 from .modelfile import Tree
 
@@ -25,8 +25,25 @@ _REFINERS = {
 }
 
 
-def from_format_1(tree: Tree) -> Tree:
-    """The liver's keys lay at the top, and the organs were known by their label values."""
+def up_to_date(tree: Tree, version: int) -> Tree:
+    for step in (_from_format_1, _from_format_2)[version - 1 :]:
+        tree = step(tree)
+    return tree
+
+
+def _from_format_2(tree: Tree) -> Tree:
+    """The organs had no network, and rules decided whether a find was believed."""
+    if organs := tree.get("organs"):
+        organs["network"] = None
+        for refiner in organs["refiners"]:
+            refiner |= refiner.pop("thresholds")
+            darkest_hu = -1000 if refiner["treatment"]["in_air"] else -60
+            refiner["presence"] = {"least_dice": refiner.pop("least_dice"), "darkest_hu": darkest_hu}
+    return tree
+
+
+def _from_format_1(tree: Tree) -> Tree:
+    """Classes and thresholds went unsaid, the liver's keys lay at the top, and organs were known by label values."""
     parts = {"liver": tree | {"limits": _LIVER_LIMITS}} if tree.get("method") == "liver" else {}
     if organs := tree.get("organs"):
         scores = {_CLASSES[score.pop("label") - 1]: score for score in organs["scores"]}

@@ -79,6 +79,11 @@ class FeatureReader:
         return features
 
 
+def offsets_from(centre: np.ndarray, axes: np.ndarray, bytes_per_mm: float) -> np.ndarray:
+    """Three readouts: how far a point lies above, behind and to the left of `centre`, about HALF."""
+    return np.column_stack([bytes_per_mm * axes, HALF - bytes_per_mm * axes @ centre])
+
+
 def shells(random: np.random.Generator, radii_mm: Sequence[float], count: int) -> np.ndarray:
     """`count` offsets spread evenly over a sphere of each radius, each sphere turned at random; one for radius 0."""
     height = 1 - (2 * np.arange(count) + 1) / count

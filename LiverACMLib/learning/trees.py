@@ -37,12 +37,12 @@ class Trees:
         """Probabilities (outputs, n) for bytes of shape (features, n)."""
         sums = np.zeros((len(self.leaves), features.shape[1]), np.float32)
         for total, *ensemble in zip(sums, self.features, self.thresholds, self.leaves, strict=True):
-            _add_trees(features, *ensemble, total)
+            add_trees(features, *ensemble, total)
         return logistic(2 * sums)
 
 
 @kernel
-def _add_trees(
+def add_trees(
     columns: np.ndarray, features: np.ndarray, thresholds: np.ndarray, values: np.ndarray, sums: np.ndarray
 ) -> None:
     for tree in range(len(values)):

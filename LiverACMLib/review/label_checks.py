@@ -13,6 +13,7 @@ _FAT_HU, _BODY_HU = -40, -30
 _IMPOSSIBLE_ML = {"right kidney": 2500, "left kidney": 2500, "pancreas": 500}  # even with tumours or cysts
 _LEAST_LIVER_SECTION = 0.09  # of the soft tissue in its widest slice; a kidney has about 0.06 and a liver 0.3
 _MOST_ENCLOSED = 0.4  # the share of an organ's surface that may touch the liver; a right kidney's is under 0.3
+_MOST_HUGGED = 0.8  # the same for a gallbladder or a vena cava
 
 
 class LabelCheck:
@@ -32,7 +33,8 @@ class LabelCheck:
     def enclosed(self) -> str | None:
         for organ, mask in self._masks.items():
             may_touch = organ == LIVER or organ.treatment.in_air or LIVER not in self._masks
-            if not may_touch and share_touching(mask, self._masks[LIVER]) > _MOST_ENCLOSED:
+            most = _MOST_HUGGED if organ.hugs_liver else _MOST_ENCLOSED
+            if not may_touch and share_touching(mask, self._masks[LIVER]) > most:
                 return (
                     f"label {organ.value} ({organ.name}) lies inside the liver, as a tumour or a vessel does; "
                     f"give it the liver's number, {LIVER.value}"
@@ -63,7 +65,7 @@ def _misfit(organ: Structure, mask: np.ndarray, hu: np.ndarray, voxel_ml: float)
     dark = np.mean(~(hu[mask] > _FAT_HU))
     if organ.treatment.in_air and dark < 0.5:
         return "covers solid tissue"
-    if not organ.treatment.in_air and dark > 0.4:
+    if not (organ.treatment.in_air or organ.holds_gas) and dark > 0.4:
         return "covers much air or fat"
     areas = mask.sum(axis=(1, 2))
     body = hu[areas > 0] > _BODY_HU

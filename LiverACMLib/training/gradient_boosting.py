@@ -5,47 +5,56 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.ensemble import GradientBoostingClassifier
 
-from ..learning.trees import Trees
+from ..learning.trees import Trees, add_trees
 from ..scan.volume import FULL
 
 _RATE = 0.3
 _TRIED = 24  # features at each split; the time goes on sorting them
-_MOST_ROWS = 6000  # of each class; weights make up for the rest, so a rare organ keeps all its rows
+_ROWS = 1500  # that are drawn of each side
 
 
 @dataclass(frozen=True)
 class GradientBoosting:
-    """A `Learner` of several outputs. A row teaches only the outputs whose target is not NaN."""
+    """A `Learner` of several outputs. A row teaches only the outputs whose target is not NaN.
+
+    The library cannot sort every row in reasonable time, so it gets a sample. On this loss, going on from some trees is
+    the same as starting anew with each row weighted by its loss, so every few trees the rows are drawn again by that.
+    """
 
     rounds: int
+    rounds_per_draw: int = 15
 
     def fit(self, features: np.ndarray, targets: np.ndarray, rows: np.ndarray, seed: int) -> Trees:
         random, shape = np.random.default_rng(seed), (targets.shape[1], self.rounds)
         trees = Trees(
             np.zeros((*shape, 3), np.int32), np.zeros((*shape, 3), np.uint8), np.zeros((*shape, 4), np.float32)
         )
-        for output, wanted in enumerate(targets.T):
-            sides = rows[wanted[rows] < 0.5], rows[wanted[rows] >= 0.5]
+        columns = np.ascontiguousarray(features[rows].T)
+        for output, wanted in enumerate(targets[rows].T):
+            sides, scores = (np.flatnonzero(wanted < 0.5), np.flatnonzero(wanted >= 0.5)), np.zeros(len(rows), "f4")
             trees.leaves[output, 0] = 0.5 * np.log((len(sides[1]) + 0.01) / (len(sides[0]) + 0.01))
-            if not all(map(len, sides)):
-                continue
-            drawn = [random.permutation(side)[:_MOST_ROWS] for side in sides]
-            counts = list(map(len, drawn))
-            booster = self.booster(features.shape[1], seed).fit(
-                features[np.concatenate(drawn)],
-                np.repeat([0, 1], counts),
-                np.repeat(np.divide(list(map(len, sides)), counts), counts),
-            )
-            trees.features[output], trees.thresholds[output], trees.leaves[output] = as_arrays(booster)
+            for first in range(0, self.rounds if all(map(len, sides)) else 0, self.rounds_per_draw):
+                losses = np.exp(scores[sides[0]], dtype=float), np.exp(-scores[sides[1]], dtype=float)
+                drawn = [
+                    random.choice(side, _ROWS, p=loss / loss.sum()) for side, loss in zip(sides, losses, strict=True)
+                ]
+                part = output, slice(first, first + self.rounds_per_draw)
+                booster = self.booster(len(trees.leaves[part]), len(columns), int(random.integers(2**31))).fit(
+                    features[rows[np.concatenate(drawn)]],
+                    np.repeat([0, 1], _ROWS),
+                    np.repeat([loss.sum() / sum(map(np.sum, losses)) for loss in losses], _ROWS),
+                )
+                trees.features[part], trees.thresholds[part], trees.leaves[part] = as_arrays(booster)
+                add_trees(columns, trees.features[part], trees.thresholds[part], trees.leaves[part], scores)
         return trees
 
-    def booster(self, features: int, seed: int) -> GradientBoostingClassifier:
+    @staticmethod
+    def booster(rounds: int, features: int, seed: int) -> GradientBoostingClassifier:
         return GradientBoostingClassifier(
             loss="exponential",
             learning_rate=_RATE,
-            n_estimators=self.rounds,
+            n_estimators=rounds,
             max_depth=2,
-            subsample=0.25,
             max_features=min(features, _TRIED),
             random_state=seed,
         )

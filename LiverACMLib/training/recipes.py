@@ -2,15 +2,17 @@
 
 from .liver_paper import PaperRecipe
 from .liver_recipe import Recipe
-from .organ_recipe import OrganRecipe, PaperOrganRecipe
+from .network_trainer import NetworkPlan
+from .organ_paper import PaperOrganRecipe
+from .organ_recipe import OrganRecipe
 
 RECIPES = {
     "default": Recipe(),
     "quick": Recipe(copies=130, surface_copies=80, samples=400_000, updates=1500),
     "paper": PaperRecipe(),
 }
-ORGAN_RECIPES = {
+ORGAN_RECIPES: dict[str, OrganRecipe | PaperOrganRecipe] = {
     "default": OrganRecipe(),
-    "quick": OrganRecipe(copies=100, samples=300_000, updates=1200),
+    "quick": OrganRecipe(copies=300, refined_copies=130, network=NetworkPlan(3000), samples=300_000, updates=1500),
     "paper": PaperOrganRecipe(),
 }

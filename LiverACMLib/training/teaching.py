@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
-from ..scan.interpolate import interpolate
+from ..learning.maps import Maps
+from ..scan.resample import resample
 from ..scan.volume import FULL, HALF, Grid, Volume, as_bytes
-from ..stages.organs.hierarchy import Hierarchy
-from ..stages.organs.refine import Claim
+from ..stages.organs.context import Claim
 from ..stages.organs.supervoxels import Supervoxels
 from ..structures import Structure
 from .augmentation.augmented_scan import AugmentedScan
@@ -60,22 +60,24 @@ def by_confidence_in_organs(wanted: np.ndarray, inherited: np.ndarray) -> np.nda
     return (weights + 0.7 * weights.sum() / max(len(weights), 1) + 1e-6) * ~np.isnan(wanted).all(axis=1)
 
 
-def misled(random: np.random.Generator, hierarchy: Hierarchy, claim: Claim) -> Claim:
+def misled(random: np.random.Generator, whole: Maps, claim: Claim) -> Claim:
     """The claim with one end missing, or with a neighbour that looks alike taken in.
 
     The surface stage would otherwise meet too few such mistakes, and just repeat them.
     """
-    inside, points = claim.own >= HALF, hierarchy.supervoxels.points
-    if inside.sum() < 10:
+    own, others = claim.own.voxels.ravel(), claim.others.voxels.ravel()
+    inside, points = own >= HALF, claim.own.grid.all_points()
+    if inside.sum() < 40:
         return claim
-    brightness = interpolate(hierarchy.whole.get("body"), points)[0]
+    brightness = resample(whole.get("body"), claim.own.grid).voxels.ravel().astype(np.float32)
     unlike = np.abs(brightness - np.median(brightness[inside]))
     apart_mm = np.linalg.norm(points - random.choice(points[:, inside], axis=1)[:, None], axis=0)
     radius_mm = random.uniform(20, 45)
-    if random.random() < 0.45:
-        lost = np.clip((radius_mm - apart_mm) / 12 + 0.5, 0, 1)
-        return Claim(claim.organ, as_bytes(claim.own * (1 - lost)), claim.others)
-    seed = np.argmin(np.where(inside, np.inf, apart_mm + unlike))
-    beyond_mm = np.linalg.norm(points - points[:, seed, None], axis=0) + np.abs(brightness - brightness[seed]) / 2
-    taken = np.clip((radius_mm - beyond_mm) / 12 + 0.5, 0, 1) * random.uniform(0.75, 1.05)
-    return Claim(claim.organ, np.maximum(claim.own, as_bytes(FULL * taken)), as_bytes(claim.others * (1 - taken)))
+    if random.random() < 0.55:
+        own = as_bytes(own * np.clip((apart_mm - radius_mm) / 12 + 0.5, 0, 1))
+    else:
+        seed = np.argmin(np.where(inside, np.inf, apart_mm + unlike))
+        beyond_mm = np.linalg.norm(points - points[:, seed, None], axis=0) + np.abs(brightness - brightness[seed]) / 2
+        taken = np.clip((radius_mm - beyond_mm) / 12 + 0.5, 0, 1) * random.uniform(0.6, 1.0)
+        own, others = np.maximum(own, as_bytes(FULL * taken)), as_bytes(others * (1 - taken))
+    return Claim(claim.organ, claim.own.with_voxels(own), claim.own.with_voxels(others))

@@ -1,7 +1,8 @@
 """Cross-validate the organ model on the liver's three folds, scoring only against labels that people drew.
 
-OUT is a finished cross-validation of the liver, whose fold models supply the liver. Writes OUT/organs<n>.npz and
-OUT/organs.csv. Run again, it carries on where it stopped.
+OUT is a finished cross-validation of the liver, whose fold models supply the liver, and to which `label_by_model` has
+added the training scans of each fold. Writes OUT/organs<n>.npz and OUT/organs.csv. Run again, it carries on where it
+stopped.
 """
 
 import functools
@@ -49,6 +50,11 @@ def organ_folds(cases):
 
 def scored_organs(case):
     return [LIVER] * len(scored_cases([case])) + drawn_by_people(case)
+
+
+def labelled_for(out, fold=None):
+    """The scans that `label_by_model` wrote for a fold to train on, or for the final model."""
+    return all_cases(out / "labelled" / ("all" if fold is None else f"fold{fold}"))
 
 
 def trained_organs(cases, recipe, path):
@@ -114,16 +120,14 @@ def main(arguments=None):
 
     folds, rows = organ_folds(cases), []
     for fold in options.folds:
-        seen = [case for case in cases if folds.get(case.patient) != fold]
-        model = Model(
-            load_model(out / f"fold{fold}.npz").liver, trained_organs(seen, recipe, out / f"organs{fold}.npz")
-        )
+        organs = trained_organs(labelled_for(out, fold), recipe, out / f"organs{fold}.npz")
+        model = Model(load_model(out / f"fold{fold}.npz").liver, organs)
         for case in (case for case in cases if folds.get(case.patient) == fold and scored_organs(case)):
             rows += remembered(out / "organ scores" / f"{case.path.name}.json", functools.partial(score, case, model))
     write_csv(rows, out / "organs.csv")
     print_table(rows)
     if options.final:
-        final = trained_organs(cases, recipe, out / "organs.npz")
+        final = trained_organs(labelled_for(out), recipe, out / "organs.npz")
         scores = {organ: Score.of(dice_of(organ, rows)) for organ in final.scores}
         save_model(Model(organs=replace(final, scores=scores)), options.final)
 

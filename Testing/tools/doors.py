@@ -67,7 +67,7 @@ def other_doors(scan, image, folder, plain):
         "DICOM SEG adds s": segment(series, "o.dcm")[0] - dicom_s,
         "STL adds s": segment(scan, "o.stl")[0] - command_s,
         "all organs in memory s": all_in_memory_s,
-        **{f"  all organs: {stage} %": shares[stage] for stage in ("supervoxels", "crf", "organ surfaces", "labels")},
+        **{f"  all organs: {stage} %": shares[stage] for stage in ("overview", "organ surfaces", "labels")},
         "all organs command s": all_s,
         "all organs command MB": all_mb,
     }

@@ -1,12 +1,12 @@
-"""Add lungs and bladders, found by rule, to the development scans that lack them.
+"""Gather the development scans and series in one training folder, with lungs and bladders found by rule.
 
-OUT becomes a training folder. Each new label is listed as model-labelled in its case.json, so it is trained on and
-never scored against. OUT/.pictures shows them all; those that looked wrong there are listed below, and left unknown.
+BTCV's own labels of four more organs get our numbers. Each label by rule is listed as model-labelled in its case.json,
+so it is trained on and never scored against. OUT/.pictures shows them all; those that looked wrong there are listed
+below, and left unknown.
 """
 
 import argparse
 import json
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ import SimpleITK as sitk
 from scipy import ndimage
 from skimage.segmentation import watershed
 
+from LiverACMLib.export.files import write_image
 from LiverACMLib.export.picture import GREEN, ORANGE, three_planes
 from LiverACMLib.painting import on_scan_grid
 from LiverACMLib.scan.oriented import OrientedScan
@@ -22,8 +23,10 @@ from LiverACMLib.scan.reading import read_image
 from LiverACMLib.scan.resample import resample
 from LiverACMLib.scan.volume import FULL, HALF, Volume, as_bytes
 from LiverACMLib.training.cases import all_cases
+from Testing.tools.train_anatomy import is_negative, series_in
 
 RIGHT_LUNG, LEFT_LUNG, BLADDER = 6, 7, 8
+NEIGHBOURS = {4: 9, 7: 10, 8: 11, 9: 12}  # gallbladder, stomach, aorta and vena cava: BTCV's numbers, and ours
 STEP_MM = 2.0
 VOXEL_ML = STEP_MM**3 / 1000
 IN_PLANE = ndimage.generate_binary_structure(2, 1)[None]
@@ -33,7 +36,7 @@ NO_LUNGS_IN_VIEW = ("pelvic",)
 WRONG_LUNGS = "btcv0005", "btcv0031", "btcv0037", "ircad2", "lits", "msd001"  # in LiTS, lung reads like fat
 NO_BLADDER_IN_VIEW = (
     *("btcv0031", "hcc", "kits00000_arterial", "lits029", "lits03", "lits040", "lits041", "lits042", "lits043"),
-    *("btcv0005", "btcv0009", "lung001", "pancreas001"),
+    *("btcv0005", "btcv0009", "lossless", "lung001", "pancreas001"),
 )
 WRONG_BLADDER = (
     *("btcv0006", "btcv0028", "btcv0033", "kits00000_late", "kits00000_unenhanced"),
@@ -100,7 +103,6 @@ def bladder(scan):
 
 def label_case(case, out):
     name, scan = case.path.name, case.read_scan()
-    description = json.loads((case.path / "case.json").read_bytes())
     made = {}
     for labels, rule, not_in_view, wrong in (
         ((RIGHT_LUNG, LEFT_LUNG), lungs, NO_LUNGS_IN_VIEW, WRONG_LUNGS),
@@ -113,6 +115,11 @@ def label_case(case, out):
     if case.labels.exists():
         given = OrientedScan(read_image(case.labels))
         voxels[...] = given.volume.voxels
+    drawn = []
+    if (neighbours := case.path / "neighbours.nii.gz").exists():
+        theirs, drawn = OrientedScan(read_image(neighbours)).volume.voxels, list(NEIGHBOURS.values())
+        for number, label in NEIGHBOURS.items():
+            voxels[(theirs == number) & (voxels == 0)] = label
     for label, mask in made.items():
         if mask is not None and mask.any():
             smooth = as_bytes(ndimage.gaussian_filter(FULL * mask.astype(np.float32), 0.6))
@@ -120,26 +127,45 @@ def label_case(case, out):
             box = voxels[scan.grid.box_between(*part.grid.bounds)]
             box[(part.voxels >= HALF) & (box == 0)] = label
     image = scan.layout.to_image(Volume(voxels, scan.grid))
-
-    (out / name).mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(case.ct, out / name / "ct.nii.gz")
-    sitk.WriteImage(image, out / name / "labels.nii.gz")
-    description |= {"annotated": sorted([*description["annotated"], *made]), "model_labelled": sorted(made)}
-    (out / name / "case.json").write_text(json.dumps(description, indent=1) + "\n", encoding="utf-8")
+    write_case(case, out, image, made, drawn)
     for organ, labels in ("lungs", (RIGHT_LUNG, LEFT_LUNG)), ("bladder", (BLADDER,)):
         if made.get(labels[0]) is not None:
             masks = [(image == label, colour) for label, colour in zip(labels, (ORANGE, GREEN), strict=False)]
             three_planes(scan.image, masks, name).save(out / ".pictures" / f"{organ}-{name}.png")
 
 
+def write_case(case, out, labels, model_labelled, drawn=()):
+    """A copy of the case in the folder `out`, with more labels. Its CT is a link."""
+    folder, description = out / case.path.name, json.loads((case.path / "case.json").read_bytes())
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "ct.nii.gz").unlink(missing_ok=True)
+    (folder / "ct.nii.gz").symlink_to(case.ct.resolve())
+    write_image(labels, folder / "labels.nii.gz")
+    description["annotated"] = sorted([*case.annotated, *drawn, *model_labelled])
+    description["model_labelled"] = sorted({*case.model_labelled, *model_labelled})
+    (folder / "case.json").write_text(json.dumps(description, indent=1) + "\n", encoding="utf-8")
+
+
+def add_series(folder, patient, image):
+    """As a case with nothing drawn."""
+    folder.mkdir(exist_ok=True)
+    write_image(image, folder / "ct.nii.gz")
+    write_image(sitk.Cast(image, sitk.sitkUInt8) * 0, folder / "labels.nii.gz")
+    (folder / "case.json").write_text(json.dumps({"patient": patient, "annotated": []}), encoding="utf-8")
+
+
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scans", type=Path, help="the development scans")
     parser.add_argument("out", type=Path)
+    parser.add_argument("--series", type=Path, help="a folder of DICOM for each unlabelled scan")
     options = parser.parse_args(arguments)
     (options.out / ".pictures").mkdir(parents=True, exist_ok=True)
     with using_threads():
         each(lambda case: label_case(case, options.out), all_cases(options.scans))
+        for name, (patient, read) in (series_in(options.series) if options.series else {}).items():
+            if not is_negative(name):
+                add_series(options.out / name, patient, read())
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ from Testing.tools.crossvalidate import FOLDS, fold_model, parser_for_folders
 from Testing.tools.crossvalidate_organs import drawn_by_people, organ_folds
 
 KIDNEYS = named("right kidney").kin
+IN_THE_PELVIS = "bladder", "aorta", "vena cava"
 
 
 def without(ct, labels, label):
@@ -48,9 +49,10 @@ def checks(case, model):
     heights = {label: box[0] for label, box in enumerate(ndimage.find_objects(labels), 1) if box}
     middle = (heights[KIDNEYS[1].value].start + heights[KIDNEYS[1].value].stop) // 2
     yield "a kidney cut in half is called partial", "left kidney" in run(ct[:, :, middle:]).partial
-    if (lowest := min(heights[label].start for label in range(1, 6)) - 3) >= 10:
+    if (lowest := min(heights[label].start for label in (1, 2, 3, 4, 5, 10)) - 3) >= 10:
         below = run(ct[:, :, :lowest]).volumes_ml
-        yield "a scan of the pelvis has no organ but the bladder", sum(below.values()) == below["bladder"]
+        strays = [name for name, volume_ml in below.items() if volume_ml and name not in IN_THE_PELVIS]
+        yield "a scan of the pelvis has no organ of the upper abdomen", not strays
 
     for axes, name in ((2,), "mirrored"), ((1, 2), "turned half round"):
         reasons = run(with_voxels(ct, np.flip(sitk.GetArrayViewFromImage(ct), axes))).reasons

@@ -10,7 +10,8 @@ from ...learning.maps import TISSUE, Maps
 from ...scan.components import main_pieces
 from ...scan.oriented import Scan
 from ...scan.volume import HALF, Grid, Volume, as_bytes
-from ...structures import LIVER
+
+LEAST_LIVER_ML = 15.0  # a smaller find is dropped
 
 
 def start_locating(whole: Maps, scan: Scan) -> BandLabelling:
@@ -31,6 +32,6 @@ def located_liver(steps: Sequence[Step], probability: Volume, scan: Grid) -> Vol
         return probability if probability.voxels.any() else None  # any scan but one of air is taken to be an abdomen
     likely = probability.voxels >= HALF // 2
     kept = main_pieces(probability.with_voxels(likely), scan)
-    if np.count_nonzero(kept & (probability.voxels >= HALF)) * probability.grid.voxel_ml < LIVER.least_ml:
+    if np.count_nonzero(kept & (probability.voxels >= HALF)) * probability.grid.voxel_ml < LEAST_LIVER_ML:
         return None
     return probability.with_voxels(probability.voxels * kept)

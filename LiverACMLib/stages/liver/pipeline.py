@@ -15,7 +15,7 @@ from ..surface import finish_surface, settle, start_outline
 from .evidence import Evidence, is_phantom
 from .field import open_field
 from .liver_model import LiverModel
-from .locate import located_liver, start_locating
+from .locate import LEAST_LIVER_ML, located_liver, start_locating
 from .sequences import RegionLabelling, find_regions, fuse
 
 
@@ -30,7 +30,7 @@ def find_liver(anatomy: Anatomy, model: LiverModel, begin: Callable[[str], None]
     is_unsure, in_abdomen = threshold is not None and confidence < threshold, anatomy.is_in_abdomen(evidence.fused)
     # A model that cannot judge itself may be of patients unlike any that the anatomy's classifier has met.
     is_stray = not in_abdomen and threshold is not None and confidence < limits.beyond_doubt
-    is_speck = evidence.liver.millilitres < (LIVER.least_ml if confidence >= limits.sure else limits.least_unsure_ml)
+    is_speck = evidence.liver.millilitres < (LEAST_LIVER_ML if confidence >= limits.sure else limits.least_unsure_ml)
     if is_stray or is_speck or (is_unsure and is_phantom(evidence.field.maps)):
         return nothing
     return (

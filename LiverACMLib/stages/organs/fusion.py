@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...scan.volume import FULL
+from ...scan.volume import FULL, Volume, as_bytes
+from ...structures import Structure
+from .context import Claim, core_of
 from .crf import Potts, minimise
-from .hierarchy import Level
+from .hierarchy import Hierarchy, Level
 
 
 def fuse(levels: Sequence[Level], smoothness: float) -> np.ndarray:
@@ -19,6 +21,22 @@ def fuse(levels: Sequence[Level], smoothness: float) -> np.ndarray:
         distances += [level.distances, level.parent_distances]
     costs = np.vstack([label_costs(level.probabilities) for level in levels])
     return minimise(Potts(costs, np.hstack(edges), smoothness * np.exp(-np.concatenate(distances))))[firsts[-2] :]
+
+
+def won_by(organ: Structure, hierarchy: Hierarchy, winners: np.ndarray) -> Volume:
+    """FULL in each supervoxel that the CRF gave to this organ."""
+    return hierarchy.supervoxels.paint(np.uint8(FULL) * (winners == hierarchy.classes.index(organ) + 1))
+
+
+def claim_of(organ: Structure, room_mm: float, hierarchy: Hierarchy, winners: np.ndarray) -> Claim:
+    """Half from the CRF and half from the classifier, so that what the CRF gave up can still be won back."""
+    probabilities, row = hierarchy.levels[-1].probabilities, hierarchy.classes.index(organ)
+    own, grid = as_bytes((probabilities[row] / 1 + FULL * (winners == row + 1)) / 2), hierarchy.image.grid
+    if not own.any():
+        return Claim(organ, grid.nothing(), grid.nothing())
+    points = hierarchy.supervoxels.points[:, own >= core_of(own)]
+    near = hierarchy.supervoxels.within(grid.box_between(points.min(axis=1) - room_mm, points.max(axis=1) + room_mm))
+    return Claim(organ, near.paint(own), near.paint(np.delete(probabilities, row, axis=0).max(axis=0, initial=0)))
 
 
 def label_costs(probabilities: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """A trained model of the organs besides the liver, and how it is stored."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -9,24 +9,23 @@ import numpy as np
 from ...learning.autocontext import Step, steps_from_trees, steps_to_trees
 from ...learning.calibration import Calibration
 from ...learning.modelfile import Tree
+from ...learning.network import Network, network_from_tree, network_to_tree
 from ...scan.overlap import jaccard_from
 from ...structures import Structure, Treatment, named
-from .hierarchy import Settings
+from .presence import Presence, Rules
 
 _DEPENDABLE_JACCARD = 70  # a Dice of 0.82: below it, an outline is a rough guide and its volume is not to be used
 _CHANCE = 50  # twice the spread of an organ's Jaccard from scan to scan
 
 
 @dataclass(frozen=True)
-class Thresholds:
-    """What a refiner makes of a find, by its volume and its expected Dice."""
+class Settings:
+    """What a recipe of supervoxels decides besides its classifiers."""
 
-    review_below: float
-    least_dice: tuple[tuple[float, float], ...]  # from each volume in mL upwards, the least Dice that is believed
-    most_ml: float | None
-
-    def believes(self, volume_ml: float, confidence: float) -> bool:
-        return any(volume_ml >= least_ml and confidence >= dice for least_ml, dice in self.least_dice)
+    spacing_mm: float = 3.0
+    window_hu: tuple[float, float] = (-125.0, 240.0)
+    least_hope: int = 3  # a supervoxel is left out unless its parent gave some organ this byte
+    smoothness: float = 0.05  # the CRF's λ; at 0, the finest level decides alone
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +37,9 @@ class Refiner:
     outline: tuple[Step, ...]
     surface: tuple[Step, ...]
     calibration: Calibration
-    thresholds: Thresholds
+    presence: Presence | Rules
+    review_below: float  # the expected Dice
+    most_ml: float | None
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,11 @@ class Score:
     @staticmethod
     def of(dice: Sequence[float]) -> "Score":
         return Score(round(float(np.median(list(map(jaccard_from, dice)))), 1) if dice else 0.0, len(dice))
+
+    @staticmethod
+    def of_each(organs: Sequence[Structure], dice: Mapping[tuple[Any, Structure], float]) -> "dict[Structure, Score]":
+        """`dice` is by scan and organ."""
+        return {organ: Score.of([value for (_, own), value in dice.items() if own == organ]) for organ in organs}
 
     @property
     def experimental(self) -> bool:
@@ -66,14 +72,16 @@ class Score:
 class OrganModel:
     """It offers the organs that it has `scores` for; its other `classes`, such as the liver, are only context.
 
-    An organ without a refiner is left as the CRF has it.
+    The first map is by the `network` or, if there is none, by `levels` of supervoxels and the CRF. An organ without a
+    refiner is left as that has it.
     """
 
     classes: tuple[Structure, ...]
-    settings: Settings
-    levels: tuple[Step, ...]
-    refiners: tuple[Refiner, ...]
     scores: dict[Structure, Score]
+    network: Network | None = None
+    refiners: tuple[Refiner, ...] = ()
+    levels: tuple[Step, ...] = ()
+    settings: Settings = Settings()
     name: str = "unsaved organ model"
 
     def refiner_of(self, organ: Structure) -> Refiner | None:
@@ -86,12 +94,15 @@ def organs_to_tree(model: OrganModel) -> Tree:
             "organs": [organ.name for organ in refiner.organs],
             "outline": steps_to_trees(refiner.outline),
             "surface": steps_to_trees(refiner.surface),
-            **{name: asdict(getattr(refiner, name)) for name in ("treatment", "calibration", "thresholds")},
+            **{name: asdict(getattr(refiner, name)) for name in ("treatment", "calibration", "presence")},
+            "review_below": refiner.review_below,
+            "most_ml": refiner.most_ml,
         }
         for refiner in model.refiners
     ]
     return {
         "classes": [organ.name for organ in model.classes],
+        "network": model.network and network_to_tree(model.network),
         "settings": asdict(model.settings),
         "levels": steps_to_trees(model.levels),
         "refiners": refiners,
@@ -107,13 +118,16 @@ def organs_from_tree(tree: Tree) -> OrganModel:
             steps_from_trees(part["outline"]),
             steps_from_trees(part["surface"]),
             Calibration(**part["calibration"]),
-            Thresholds(**_with_tuples(part["thresholds"])),
+            (Presence if "weights" in part["presence"] else Rules)(**part["presence"]),
+            part["review_below"],
+            part["most_ml"],
         )
         for part in tree["refiners"]
     )
     classes, settings = tuple(map(named, tree["classes"])), Settings(**_with_tuples(tree["settings"]))
     scores = {named(name): Score(**score) for name, score in tree["scores"].items()}
-    return OrganModel(classes, settings, steps_from_trees(tree["levels"]), refiners, scores)
+    network = tree["network"] and network_from_tree(tree["network"])
+    return OrganModel(classes, scores, network, refiners, steps_from_trees(tree["levels"]), settings)
 
 
 def _with_tuples(tree: Tree) -> dict[str, Any]:

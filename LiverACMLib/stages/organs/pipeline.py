@@ -1,5 +1,6 @@
 """The stages that find the organs, in order."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -8,18 +9,20 @@ import numpy as np
 from ...findings import Finding
 from ...learning.autocontext import run
 from ...learning.maps import Maps
+from ...learning.network import Network
 from ...scan.oriented import ScanWithAir
 from ...scan.parallel import each, is_compiled, kernel
 from ...scan.resample import at_spacing
 from ...scan.volume import Volume
 from ...structures import LIVER, Structure
 from ..anatomy import Anatomy
+from ..overview import body_box, centre_of_body, overview
 from ..signs import hesitation
 from ..surface import finish_surface, settle
-from .fusion import fuse
-from .hierarchy import Hierarchy, centre_of_body
+from .context import Claim, Context
 from .organ_model import OrganModel, Refiner
-from .refine import Rough, claim_of, rough_organ, won_by
+from .presence import Find
+from .refine import Rough, rough_organ
 
 _LEAST_APART_MM = 20  # from side to side, of the two of a pair
 
@@ -54,23 +57,33 @@ def outline_organs(
     scan: ScanWithAir, whole: Maps, model: OrganModel, wanted: Sequence[Structure], begin: Callable[[str], None]
 ) -> dict[Structure, Finding]:
     """Those of `wanted` that are found."""
-    begin("supervoxels")
-    hierarchy = Hierarchy(scan, whole, model.settings, model.classes)
-    run(model.levels, hierarchy)
+    claim_to: Callable[[Structure, float], Claim]
+    if model.network:
+        begin("overview")
+        context = context_by(model.network, model.classes, whole, scan.axes)
+        claim_to = context.claim_of
+    else:
+        # Imported here, as SciPy's graphs are slow to load and the bundled model has no use for them.
+        from .fusion import claim_of, fuse, won_by
+        from .hierarchy import Hierarchy
 
-    begin("crf")
-    winners = fuse(hierarchy.levels, model.settings.smoothness)
+        begin("supervoxels")
+        hierarchy = Hierarchy(scan, whole, model.settings, model.classes)
+        run(model.levels, hierarchy)
+
+        begin("crf")
+        winners = fuse(hierarchy.levels, model.settings.smoothness)
+        context, claim_to = hierarchy.context, functools.partial(claim_of, hierarchy=hierarchy, winners=winners)
 
     begin("organ surfaces")
 
     def finish(organ: Structure) -> Finding | None:
         refiner = model.refiner_of(organ)
         if refiner is None:
-            won = won_by(organ, hierarchy, winners)
-            unrefined = Finding(organ, hierarchy.supervoxels.paint(won)).concerned("uncertain")
-            return unrefined if won.any() else None
-        rough = rough_organ(scan, hierarchy, claim_of(organ, hierarchy, winners), refiner.treatment)
-        if rough is None or rough.is_fat:
+            first = context.maps[organ.name] if model.network else won_by(organ, hierarchy, winners)
+            return Finding(organ, first).concerned("uncertain") if first.millilitres else None
+        rough = rough_organ(scan, context, claim_to(organ, 2 * refiner.treatment.margin_mm), refiner.treatment)
+        if rough is None:
             return None
         outline, surface = settle(rough.start(), refiner.outline, refiner.surface, rough.around, scan)
         return judged(rough, outline, finish_surface(surface, scan.grid, refiner.treatment), refiner)
@@ -78,15 +91,21 @@ def outline_organs(
     return {finding.structure: finding for finding in each(finish, wanted) if finding}
 
 
+def context_by(network: Network, classes: Sequence[Structure], whole: Maps, axes: np.ndarray) -> Context:
+    centre = centre_of_body(whole)
+    return Context(whole, centre, axes, overview(network, classes, body_box(whole), centre, axes))
+
+
 def judged(rough: Rough, outline: Volume, result: Volume, refiner: Refiner) -> Finding | None:
     """None for a find that is not believed. A small, doubtful one is most often bowel in a removed organ's bed."""
-    confidence = float(refiner.calibration.expected_dice(rough.signs(outline, result)))
-    if rough.is_fat or not refiner.thresholds.believes(result.millilitres, confidence):
+    signs = rough.signs(outline, result)
+    confidence = float(refiner.calibration.expected_dice(signs))
+    if not (result.millilitres and refiner.presence.believes(Find(rough, result, signs, confidence))):
         return None
     return (
         Finding(rough.organ, result, confidence, outline.with_voxels(hesitation(outline)))
-        .concerned("uncertain", confidence < refiner.thresholds.review_below)
-        .concerned("too large", result.millilitres > (refiner.thresholds.most_ml or np.inf))
+        .concerned("uncertain", confidence < refiner.review_below)
+        .concerned("too large", result.millilitres > (refiner.most_ml or np.inf))
     )
 
 

@@ -21,19 +21,25 @@ from .pathology import clouds
 from .warps import random_pose, random_warp, swollen
 
 # The share of the copies that an organ gets, by how hard it is. Any other gets 1.
-_ATTENTION = {
+ATTENTION = {
     "liver": 0.3,
     "right kidney": 0.7,
     "left kidney": 0.7,
     "pancreas": 1.5,
     "right lung": 0.3,
     "left lung": 0.3,
+    "bladder": 0.6,
+    "aorta": 0.5,
+    "vena cava": 0.7,
 }
 _MODEL_LABELLED = 0.35  # the copies that a model's label gets, against one for a person's
-_REMOVED = {"spleen": 0.11, "right kidney": 0.07, "left kidney": 0.09, "bladder": 0.05}  # how often
+_REMOVED = {"spleen": 0.11, "right kidney": 0.07, "left kidney": 0.09, "bladder": 0.05, "gallbladder": 0.1}  # how often
 # Not the pancreas: darkening it would draw into the image an edge that no scan shows.
 _UNENHANCED_HU = {"spleen": (32, 52), "right kidney": (10, 40), "left kidney": (10, 40)}
-_GROWTH = {"spleen": (0.75, 1.6), "right kidney": (0.75, 1.2), "left kidney": (0.75, 1.2), "bladder": (0.7, 1.5)}
+_UNENHANCED_HU |= {"aorta": (30, 50), "vena cava": (28, 48)}
+_GROWTH = {"spleen": (0.6, 1.7), "right kidney": (0.75, 1.2), "left kidney": (0.75, 1.2), "bladder": (0.7, 1.5)}
+_GROWTH |= {"gallbladder": (0.65, 1.5), "stomach": (0.65, 1.5)}
+_HOLLOW = "bladder", "stomach"  # only what they hold changes its brightness, and not their wall
 _DISEASED = "liver", "liver", "liver", "spleen", "right kidney", "left kidney"  # one of these gets lesions
 
 
@@ -46,7 +52,7 @@ def copies_for_organs(cases: Sequence[Case], count: int, random: np.random.Gener
         return worth / scans_of[case.patient, organ] if organ in case.organs else 0
 
     claims = np.array([[claim(case, organ) for organ in all_organs()] for case in cases])
-    weights = claims / np.maximum(claims.sum(axis=0), 1e-9) @ [_ATTENTION.get(one.name, 1) for one in all_organs()]
+    weights = claims / np.maximum(claims.sum(axis=0), 1e-9) @ [ATTENTION.get(one.name, 1) for one in all_organs()]
     turns = (np.arange(count - len(cases)) + 0.5) / max(count - len(cases), 1)
     sources = np.searchsorted(np.cumsum(weights) / sum(weights), random.permutation(turns))
     return augmented(cases, sources.tolist(), vary_organs, random)
@@ -88,7 +94,7 @@ def _removal(random: np.random.Generator, scan: AugmentedScan, structure: Struct
     bed = scan.truth(structure, scan.grid.with_spacing(3.0))
     shift = (
         random.uniform([50, -10, -20], [100, 20, 20])
-        if structure.may_be_empty
+        if structure.name == "bladder"
         else random.uniform([-80, -90, -25], [0, -45, 25])
     )
     donor = replace(bed.grid, origin=bed.grid.origin + shift)
@@ -127,8 +133,12 @@ def _random_appearance(random: np.random.Generator, scan: AugmentedScan) -> Appe
     shift[grid.box_between(*organ.grid.bounds)] = appearance.shift.voxels
     kidneys, excreted = random.normal(0, 18), random.uniform(40, 200) if random.random() < 0.15 else 0
     changes = {"spleen": random.normal(0, 10), "right kidney": kidneys, "left kidney": kidneys, "bladder": excreted}
+    swallowed = random.uniform(-40, 120) if random.random() < 0.3 else 0
+    changes |= {"aorta": random.normal(10, 25), "vena cava": random.normal(0, 15), "stomach": swallowed}
     for structure in [] if scan.recoded else [one for one in organs if one.name in changes]:
-        share = np.clip(blur(organs[structure]).voxels * (1.6 / FULL) - (0.6 if structure.may_be_empty else 0.1), 0, 1)
+        share = np.clip(
+            blur(organs[structure]).voxels * (1.6 / FULL) - (0.6 if structure.name in _HOLLOW else 0.1), 0, 1
+        )
         shift[grid.box_between(*organs[structure].grid.bounds)] += changes[structure.name] * share
     if organs and random.random() < 0.4:
         _add_bowel_contrast(random, Volume(shift, grid), list(organs.values()))

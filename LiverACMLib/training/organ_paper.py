@@ -1,0 +1,94 @@
+"""The organs by the recipe of Zografos et al.: supervoxels at four levels, boosted trees, and a CRF."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..learning.maps import whole_scan_maps
+from ..learning.probes import Probes, neighbours, shells
+from ..scan.overlap import dice_of_maps
+from ..scan.parallel import each
+from ..stages.organs.context import READOUTS_PER_CLASS
+from ..stages.organs.descriptors import DESCRIPTORS
+from ..stages.organs.fusion import fuse, won_by
+from ..stages.organs.hierarchy import BODY_READOUTS, SIZES_MM, Hierarchy
+from ..stages.organs.organ_model import OrganModel, Score, Settings
+from ..structures import LIVER, Structure
+from . import teaching
+from .augmentation.augmented_scan import AugmentedScan
+from .cases import Case
+from .gradient_boosting import GradientBoosting
+from .probe_sets import in_the_body
+from .sequence_trainer import Example, StepPlan, trainer
+
+
+@dataclass(frozen=True)
+class PaperOrganRecipe:
+    """Each setting from `rounds_per_draw` on can be put back to the paper's, to measure what it adds."""
+
+    samples: int = 300_000
+    rounds: int = 300
+    rounds_per_draw: int = 15
+    settings: Settings = Settings(3.0, (0.0, 150.0), least_hope=0)
+    sizes_mm: tuple[float, ...] = SIZES_MM
+    only_where_confident: bool = True
+    signed_gradients: bool = False
+    position: bool = False
+    wide_context: bool = False
+    far_probes: bool = False
+
+    def importance(self, wanted: np.ndarray, inherited: np.ndarray) -> np.ndarray:
+        return (teaching.by_confidence if self.only_where_confident else teaching.by_confidence_in_organs)(
+            wanted, inherited
+        )
+
+    def levels(self, random: np.random.Generator, classes: Sequence[Structure]) -> list[StepPlan]:
+        def plan(size_mm: float, is_first: bool) -> StepPlan:
+            found = () if is_first else classes
+            probes = [_signed_gradients(size_mm)] * self.signed_gradients
+            probes += in_the_body(random) if self.far_probes else ()
+            probes += [
+                Probes(organ.name, 6.0, 1, shells(random, [0, 14, 35], 6)) for organ in found if self.wide_context
+            ]
+            readouts = (BODY_READOUTS + READOUTS_PER_CLASS * len(found)) * self.position
+            learner = GradientBoosting(self.rounds, self.rounds_per_draw)
+            return StepPlan(size_mm, tuple(probes), learner, readouts, DESCRIPTORS + len(found))
+
+        return [plan(size_mm, not depth) for depth, size_mm in enumerate(self.sizes_mm)]
+
+
+def _signed_gradients(size_mm: float) -> Probes:
+    """The paper's equation 1 read as a vector: the gradient along each axis, in 27 parts of the supervoxel's cube."""
+    places, steps = neighbours(size_mm / 2, 3)[:, None], np.eye(3, dtype=np.float32) * 3
+    return Probes("prepared", 3.0, 1, (places + steps).reshape(-1, 3), less=(places - steps).reshape(-1, 3))
+
+
+def train_levels(
+    cases: Sequence[Case], classes: tuple[Structure, ...], recipe: PaperOrganRecipe, random: np.random.Generator,
+    report: Callable[[str], None],
+) -> OrganModel:  # fmt: skip
+    scans = list(map(AugmentedScan, cases))
+    hierarchies = each(lambda scan: Hierarchy(scan, whole_scan_maps(scan), recipe.settings, classes), scans)
+    examples = each(lambda pair: _example(*pair, recipe), zip(scans, hierarchies, strict=True))
+    levels = trainer(recipe.samples, random, report)("levels")(recipe.levels(random, classes), examples)
+
+    report("fusing")
+    offered, dice = [organ for organ in classes if organ != LIVER], {}
+    for scan, hierarchy in zip(scans, hierarchies, strict=True):
+        if drawn := set(offered) & scan.organs.keys() - scan.case.model_labelled:
+            winners = fuse(hierarchy.levels, recipe.settings.smoothness)
+            for organ in drawn:
+                found = won_by(organ, hierarchy, winners)
+                dice[scan, organ] = dice_of_maps(found, scan.truth(organ, found.grid))
+    return OrganModel(classes, Score.of_each(offered, dice), levels=levels, settings=recipe.settings)
+
+
+def _example(scan: AugmentedScan, hierarchy: Hierarchy, recipe: PaperOrganRecipe) -> Example:
+    truth = teaching.true_classes(scan, hierarchy.classes, hierarchy.image.grid)
+
+    def teach() -> tuple[np.ndarray, np.ndarray]:
+        wanted = teaching.targets(hierarchy.supervoxels, truth, [one in scan.case.known for one in hierarchy.classes])
+        return wanted, recipe.importance(wanted, hierarchy.levels[-1].probabilities)
+
+    return Example(scan.case.patient, hierarchy, teach)
