@@ -18,7 +18,9 @@ class Treatment:
     """How the surface stage treats a structure. A model keeps a copy of the one that it was trained with."""
 
     in_air: bool = False  # it is darker than fat, and its edges are too thin to smooth
-    margin_mm: float = 27.0  # the room that it has to grow beyond its supervoxels
+    margin_mm: float = 27.0  # the room that it has to grow beyond its first map
+    votes: int = 0  # the first map's weight in the mean of the 3 mm steps; more where its edge says little
+    is_fine: bool = True  # whether a step at 1.5 mm can better that mean
     least_piece: float | None = None  # pieces of this share of the largest are kept too
     cut: float = 0.5  # the probability at its edge; for an uncertain outline, the best is half the expected Dice
     # One that has landmarks is hard to see. It is searched for widely, by its position beside these, and is believed
@@ -82,9 +84,14 @@ class Structure:
 
 
 _KIDNEY, _LUNG = ("64033007", "Kidney"), ("39607008", "Lung")
-_IN_AIR = Treatment(in_air=True)
-_VESSEL = Treatment(margin_mm=15.0, least_piece=0.1)
+_IN_AIR = Treatment(in_air=True, is_fine=False)
+_BESIDE_BOWEL = Treatment(votes=1)
+_SMALL = Treatment(votes=1, cut=0.4)
+_MIXED = Treatment(votes=3, is_fine=False, least_piece=0.15, cut=0.45)
+_ARTERY = Treatment(margin_mm=15.0, least_piece=0.1)
+_VEIN = Treatment(margin_mm=15.0, votes=1, least_piece=0.05, cut=0.4)  # it can be pressed flat
 _HARD_TO_SEE = Treatment(
+    is_fine=False,
     least_piece=0.15,  # its neck is thin
     cut=0.4,
     landmarks=("liver", "spleen", "right kidney", "left kidney", "pancreas"),
@@ -98,9 +105,9 @@ STRUCTURES = [
     Structure("spleen", 2, (157, 108, 162), ("78961009", "Spleen"),
               precedence=2, most_ml=800, across=(0.1, 1), below_dome_mm=70),
     Structure("right kidney", 3, (185, 102, 83), _KIDNEY, "right",
-              precedence=1, most_ml=330, across=(-1, 0.05), below_dome_mm=160),
+              precedence=1, most_ml=330, across=(-1, 0.05), below_dome_mm=160, treatment=_BESIDE_BOWEL),
     Structure("left kidney", 4, (185, 102, 83), _KIDNEY, "left",
-              precedence=1, most_ml=330, across=(-0.05, 1), below_dome_mm=150),
+              precedence=1, most_ml=330, across=(-0.05, 1), below_dome_mm=150, treatment=_BESIDE_BOWEL),
     Structure("pancreas", 5, (249, 180, 111), ("15776009", "Pancreas"),
               precedence=3, across=(-0.4, 0.6), below_dome_mm=115, treatment=_HARD_TO_SEE),
     Structure("right lung", 6, (197, 165, 145), _LUNG, "right",
@@ -108,15 +115,15 @@ STRUCTURES = [
     Structure("left lung", 7, (197, 165, 145), _LUNG, "left",
               precedence=5, across=(0, 1), below_dome_mm=-70, treatment=_IN_AIR),
     Structure("bladder", 8, (222, 154, 132), ("89837001", "Bladder"),
-              precedence=4, across=(-0.3, 0.3), below_dome_mm=370),
+              precedence=4, across=(-0.3, 0.3), below_dome_mm=370, treatment=_BESIDE_BOWEL),
     Structure("gallbladder", 9, (139, 150, 98), ("28231008", "Gallbladder"),
-              precedence=3, hugs_liver=True, across=(-1, 0.2), below_dome_mm=115),
+              precedence=3, hugs_liver=True, across=(-1, 0.2), below_dome_mm=115, treatment=_SMALL),
     Structure("stomach", 10, (216, 132, 105), ("69695003", "Stomach"),
-              precedence=4, holds_gas=True, across=(-0.3, 1), below_dome_mm=75),
+              precedence=4, holds_gas=True, across=(-0.3, 1), below_dome_mm=75, treatment=_MIXED),
     Structure("aorta", 11, (224, 97, 76), ("15825003", "Aorta"),
-              precedence=1, across=(-0.3, 0.5), treatment=_VESSEL),
+              precedence=1, across=(-0.3, 0.5), treatment=_ARTERY),
     Structure("vena cava", 12, (0, 151, 206), ("64131007", "Inferior vena cava"),
-              precedence=2, hugs_liver=True, across=(-0.6, 0.2), below_dome_mm=115, treatment=_VESSEL),
+              precedence=2, hugs_liver=True, across=(-0.6, 0.2), below_dome_mm=115, treatment=_VEIN),
 ]
 # fmt: on
 

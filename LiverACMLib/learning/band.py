@@ -22,8 +22,8 @@ def with_context(maps: Maps, probability: Volume) -> Maps:
 class BandLabelling:
     """A `Labelling` of the voxels that `doubtful` picks from the maps; all others keep their probability.
 
-    If `averaging`, a step's answer is not taken alone but with those before it. With very few patients to learn from,
-    the steps differ enough for their mean to beat the last.
+    Given `votes`, a step's answer is not taken alone but with those before it, and the map that they began from counts
+    as so many. With very few patients to learn from, the steps differ enough for their mean to beat the last.
     """
 
     def __init__(
@@ -33,7 +33,7 @@ class BandLabelling:
         doubtful: Callable[[Maps, float], np.ndarray],
         frame: np.ndarray,
         readouts: np.ndarray = NO_READOUTS,
-        averaging: bool = False,
+        votes: int | None = None,
     ) -> None:
         self.probability = probability
         self.maps = maps
@@ -41,7 +41,7 @@ class BandLabelling:
         self._frame = frame
         self._readouts = readouts
         self._asked = np.empty(0, int)
-        self._averaging, self._answers = averaging, 0
+        self._answers = votes
 
     def ask(self, spacing_mm: float) -> Sites:
         self.probability = at_spacing(self.probability, spacing_mm)
@@ -52,7 +52,7 @@ class BandLabelling:
 
     def answer(self, probabilities: np.ndarray) -> None:
         voxels = self.probability.voxels.flatten()
-        if self._averaging:
+        if self._answers is not None:
             self._answers += 1
             probabilities = as_bytes((probabilities + (self._answers - 1.0) * voxels[self._asked]) / self._answers)
         voxels[self._asked] = probabilities

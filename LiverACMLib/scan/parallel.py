@@ -98,7 +98,7 @@ def each(function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value
     return list(pool.map(function, items) if pool else map(function, items))
 
 
-def in_slabs(loop: Callable[..., None], length: int, *arguments: object) -> None:
+def in_slabs(loop: Callable[..., object], length: int, *arguments: object) -> None:
     """Call `loop(start, stop, *arguments)` in parallel on ranges that together cover `range(length)`."""
     _, threads = _pool.get()
     count = max(1, min(length, threads))

@@ -31,11 +31,11 @@ class Surroundings:
 
 
 def start_outline(
-    around: Surroundings, fused: Volume, averaging: bool = False, begun: Volume | None = None
+    around: Surroundings, fused: Volume, votes: int | None = None, begun: Volume | None = None
 ) -> BandLabelling:
     """The 3 mm steps, which undo the blockiness of the regions. They start from `fused`, or go on from `begun`."""
     maps = Maps(around.maps, fused=fused)
-    return BandLabelling(begun or fused, maps, _near_surface, around.frame, around.readouts, averaging)
+    return BandLabelling(begun or fused, maps, _near_surface, around.frame, around.readouts, votes)
 
 
 def start_surface(around: Surroundings, outline: Volume, scan: Scan) -> BandLabelling:

@@ -18,7 +18,7 @@ from .augmentation.augmented_scan import AugmentedScan
 from .backpropagation import Slopes, backpropagate, slope_of_loss
 from .muon import Muon
 
-_HALF_EFFORT = 0.35  # the updates that a network of half the patients gets
+_HALF_EFFORT = 0.3  # the updates that a network of half the patients gets
 # Sizes of patches in voxels of 3 mm, and how often each is used. Small ones teach most for their cost, but a network
 # that has met no others is lost in a whole scan, and takes the air beside the patient for lung.
 _PATCHES = {(32, 48, 48): 0.7, (48, 64, 64): 0.2, (16, 112, 128): 0.1}

@@ -17,17 +17,17 @@ from .sequence_trainer import StepPlan
 class OrganRecipe:
     """The default: a network's map of all organs, then the liver's surface stage for each."""
 
-    copies: int = 700  # scans in all, the cases themselves among them
-    refined_copies: int = 260  # of those, how many go on to the surface stage, which needs more memory
+    copies: int = 600  # scans in all, the cases themselves among them
+    refined_copies: int = 230  # of those, how many go on to the surface stage, which needs more memory
     network: NetworkPlan = NetworkPlan()
-    samples: int = 600_000
-    updates: int = 3200
+    samples: int = 500_000
+    updates: int = 2800
     misled: float = 0.3  # the share of organs that the surface stage also meets with a mistake put in
 
     def outline(self, random: np.random.Generator, treatment: Treatment) -> list[StepPlan]:
         readouts = readouts_with(treatment)
         if treatment.in_air:
-            return [StepPlan(3.0, _in_air(random), AdamW((64, 32), self.updates // 2), readouts) for _ in range(2)]
+            return [StepPlan(3.0, _in_air(random), AdamW((64, 32), self.updates), readouts) for _ in range(2)]
 
         def nearby() -> tuple[Probes, ...]:
             return (*along_the_outline(random), Probes("others", 3.0, 1, shells(random, [0, 9], 6)))
@@ -46,8 +46,7 @@ class OrganRecipe:
         return [StepPlan(3.0, probes(), AdamW((96, 48), self.updates * 3 // 4), readouts) for _ in range(3)]
 
     def surface(self, random: np.random.Generator, treatment: Treatment) -> list[StepPlan]:
-        """At 3 mm an edge against air is placed well enough, and one that is hard to see cannot be bettered."""
-        if treatment.in_air or treatment.landmarks:
+        if not treatment.is_fine:
             return []
         return [StepPlan(1.5, across_the_surface(random), AdamW((64, 32), self.updates), readouts_with(treatment))]
 

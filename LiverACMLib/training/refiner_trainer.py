@@ -26,7 +26,8 @@ from .surface_trainer import Draft, train_outline, train_surface
 
 Dice = dict[tuple[AugmentedScan, Structure], float]  # of the cases themselves, where people drew the organ
 
-_MOST_BAND_VOXELS = 70e6  # in the boxes that one refiner learns from; it caps the time that lungs take
+_MOST_BAND_VOXELS = 100e6  # in the boxes that one refiner learns from; it caps the time that lungs take
+_LEAST_DRAWN = 5  # patients
 _REAL_DICE = 0.1  # a find that overlaps the organ by less is of something else
 _ROUGH_DICE = 0.8  # an outline that is expected to be worse needs review, however usual that is for its organ
 _LEAST_USUAL_ERROR = 0.08  # a smaller one would leave no room for another site's scans
@@ -105,12 +106,15 @@ def _train_surface(
 
     found = [(rough, draft) for (_, rough, as_found), draft in zip(parts, drafts, strict=True) if as_found]
     results, signs, dice = zip(*each(finish, found), strict=True)
-    # A model's label agrees with the model even where both are wrong, so people's labels alone calibrate, if any.
-    rows = [n for n, (rough, draft) in enumerate(found) if rough.organ not in draft.scan.case.model_labelled]
-    patients = len({found[n][1].scan.case.patient for n in rows})
-    calibration = calibrate(np.array(signs)[rows or slice(None)], np.array(dice)[rows or slice(None)], patients)
+    # A model's label agrees with the model even where both are wrong, so people's alone calibrate if there are enough.
+    owners = np.array([draft.scan.case.patient for _, draft in found])
+    rows = np.array([rough.organ not in draft.scan.case.model_labelled for rough, draft in found])
+    rows |= len(set(owners[rows])) < _LEAST_DRAWN
+    calibration = calibrate(np.array(signs)[rows], np.array(dice)[rows], len(set(owners[rows])))
     outcomes = [
-        _Outcome((draft.scan, draft.organ), Find(rough, result, own, calibration.expected_dice(own)).evidence, value)
+        _Outcome(
+            (draft.scan, draft.organ), Find(rough, result, own, float(calibration.expected_dice(own))).evidence, value
+        )
         for (rough, draft), result, own, value in zip(found, results, signs, dice, strict=True)
         if result.millilitres
     ]

@@ -33,14 +33,15 @@ IN_PLANE = ndimage.generate_binary_structure(2, 1)[None]
 
 # Judged from the pictures, by the start of a case's name.
 NO_LUNGS_IN_VIEW = ("pelvic",)
-WRONG_LUNGS = "btcv0005", "btcv0031", "btcv0037", "ircad2", "lits", "msd001"  # in LiTS, lung reads like fat
+WRONG_LUNGS = "btcv0005", "btcv0031", "btcv0037", "ircad2", "lits", "msd001", "thca"  # in LiTS, lung reads like fat
 NO_BLADDER_IN_VIEW = (
     *("btcv0031", "hcc", "kits00000_arterial", "lits029", "lits03", "lits040", "lits041", "lits042", "lits043"),
     *("btcv0005", "btcv0009", "lossless", "lung001", "pancreas001"),
+    *("crlm", "lidc", "lung4d", "nsclc", "ricord"),
 )
 WRONG_BLADDER = (
     *("btcv0006", "btcv0028", "btcv0033", "kits00000_late", "kits00000_unenhanced"),
-    *("lits000", "lits016", "lits018", "lits022", "lits023", "lits047"),
+    *("lits000", "lits016", "lits018", "lits022", "lits023", "lits047", "thca"),
 )
 
 
@@ -148,7 +149,7 @@ def write_case(case, out, labels, model_labelled, drawn=()):
 
 def add_series(folder, patient, image):
     """As a case with nothing drawn."""
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     write_image(image, folder / "ct.nii.gz")
     write_image(sitk.Cast(image, sitk.sitkUInt8) * 0, folder / "labels.nii.gz")
     (folder / "case.json").write_text(json.dumps({"patient": patient, "annotated": []}), encoding="utf-8")
@@ -161,11 +162,14 @@ def main(arguments=None):
     parser.add_argument("--series", type=Path, help="a folder of DICOM for each unlabelled scan")
     options = parser.parse_args(arguments)
     (options.out / ".pictures").mkdir(parents=True, exist_ok=True)
-    with using_threads():
-        each(lambda case: label_case(case, options.out), all_cases(options.scans))
-        for name, (patient, read) in (series_in(options.series) if options.series else {}).items():
+    cases, unpacked = all_cases(options.scans), options.out / ".series"
+    if options.series:
+        for name, (patient, read) in series_in(options.series).items():
             if not is_negative(name):
-                add_series(options.out / name, patient, read())
+                add_series(unpacked / name, patient, read())
+        cases += all_cases(unpacked)
+    with using_threads():
+        each(lambda case: label_case(case, options.out), cases)
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ class Rough:
     around: Surroundings
 
     def start(self) -> BandLabelling:
-        band = start_outline(self.around, self.fused, averaging=True)
+        band = start_outline(self.around, self.fused, self.treatment.votes)
         if self.treatment.landmarks:  # it is often missed in part, so any free tissue nearby may be it
             ct, others = (self.around.maps.get(name).voxels for name in ("ct", "others"))
             near = resample(blur(at_spacing(self.fused, 9.0), 6), self.fused.grid).voxels > 0

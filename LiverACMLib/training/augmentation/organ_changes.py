@@ -37,7 +37,7 @@ _REMOVED = {"spleen": 0.11, "right kidney": 0.07, "left kidney": 0.09, "bladder"
 # Not the pancreas: darkening it would draw into the image an edge that no scan shows.
 _UNENHANCED_HU = {"spleen": (32, 52), "right kidney": (10, 40), "left kidney": (10, 40)}
 _UNENHANCED_HU |= {"aorta": (30, 50), "vena cava": (28, 48)}
-_GROWTH = {"spleen": (0.6, 1.7), "right kidney": (0.75, 1.2), "left kidney": (0.75, 1.2), "bladder": (0.7, 1.5)}
+_GROWTH = {"spleen": (0.6, 2.2), "right kidney": (0.75, 1.2), "left kidney": (0.75, 1.2), "bladder": (0.7, 1.5)}
 _GROWTH |= {"gallbladder": (0.65, 1.5), "stomach": (0.65, 1.5)}
 _HOLLOW = "bladder", "stomach"  # only what they hold changes its brightness, and not their wall
 _DISEASED = "liver", "liver", "liver", "spleen", "right kidney", "left kidney"  # one of these gets lesions
