@@ -9,8 +9,8 @@ from ..learning.trees import Trees, add_trees
 from ..scan.volume import FULL
 
 _RATE = 0.3
-_TRIED = 24  # features at each split; the time goes on sorting them
-_ROWS = 1500  # that are drawn of each side
+_TRIED = 48  # features at each split; the time goes on sorting them
+_ROWS = 1000  # that are drawn of each side
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,12 @@ class GradientBoosting:
     the same as starting anew with each row weighted by its loss, so every few trees the rows are drawn again by that.
     """
 
-    rounds: int
+    rounds: int  # for all rows; fewer rows get fewer
     rounds_per_draw: int = 15
 
     def fit(self, features: np.ndarray, targets: np.ndarray, rows: np.ndarray, seed: int) -> Trees:
-        random, shape = np.random.default_rng(seed), (targets.shape[1], self.rounds)
+        rounds = max(1, self.rounds * len(rows) // len(features))
+        random, shape = np.random.default_rng(seed), (targets.shape[1], rounds)
         trees = Trees(
             np.zeros((*shape, 3), np.int32), np.zeros((*shape, 3), np.uint8), np.zeros((*shape, 4), np.float32)
         )
@@ -33,7 +34,7 @@ class GradientBoosting:
         for output, wanted in enumerate(targets[rows].T):
             sides, scores = (np.flatnonzero(wanted < 0.5), np.flatnonzero(wanted >= 0.5)), np.zeros(len(rows), "f4")
             trees.leaves[output, 0] = 0.5 * np.log((len(sides[1]) + 0.01) / (len(sides[0]) + 0.01))
-            for first in range(0, self.rounds if all(map(len, sides)) else 0, self.rounds_per_draw):
+            for first in range(0, rounds if all(map(len, sides)) else 0, self.rounds_per_draw):
                 losses = np.exp(scores[sides[0]], dtype=float), np.exp(-scores[sides[1]], dtype=float)
                 drawn = [
                     random.choice(side, _ROWS, p=loss / loss.sum()) for side, loss in zip(sides, losses, strict=True)

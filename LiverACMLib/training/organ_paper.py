@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..learning.maps import whole_scan_maps
-from ..learning.probes import Probes, neighbours, shells
+from ..learning.probes import Probes, shells
 from ..scan.overlap import dice_of_maps
 from ..scan.parallel import each
 from ..stages.organs.context import READOUTS_PER_CLASS
@@ -25,43 +25,33 @@ from .sequence_trainer import Example, StepPlan, trainer
 
 @dataclass(frozen=True)
 class PaperOrganRecipe:
-    """Each setting from `rounds_per_draw` on can be put back to the paper's, to measure what it adds."""
+    """From `rounds_per_draw` on, each setting is a departure that can be undone to measure what it adds."""
 
-    samples: int = 300_000
+    samples: int = 200_000
     rounds: int = 300
     rounds_per_draw: int = 15
-    settings: Settings = Settings(3.0, (0.0, 150.0), least_hope=0)
-    sizes_mm: tuple[float, ...] = SIZES_MM
-    only_where_confident: bool = True
-    signed_gradients: bool = False
-    position: bool = False
-    wide_context: bool = False
-    far_probes: bool = False
+    settings: Settings = Settings(least_hope=1, one_piece=True)
+    favours_mistakes: bool = True
+    position: bool = True
+    wide_context: bool = True
+    far_probes: bool = True
 
     def importance(self, wanted: np.ndarray, inherited: np.ndarray) -> np.ndarray:
-        return (teaching.by_confidence if self.only_where_confident else teaching.by_confidence_in_organs)(
-            wanted, inherited
-        )
+        weigh = teaching.by_confidence_in_organs if self.favours_mistakes else teaching.by_confidence
+        return weigh(wanted, inherited)
+
+    def probes(self, random: np.random.Generator, size_mm: float, found: Sequence[Structure]) -> tuple[Probes, ...]:
+        """Besides the descriptors. `found` are the classes that the level before has mapped."""
+        context = (Probes(organ.name, 6.0, 1, shells(random, [0, 14, 35], 6)) for organ in found)
+        return *(in_the_body(random) if self.far_probes else ()), *(context if self.wide_context else ())
 
     def levels(self, random: np.random.Generator, classes: Sequence[Structure]) -> list[StepPlan]:
-        def plan(size_mm: float, is_first: bool) -> StepPlan:
-            found = () if is_first else classes
-            probes = [_signed_gradients(size_mm)] * self.signed_gradients
-            probes += in_the_body(random) if self.far_probes else ()
-            probes += [
-                Probes(organ.name, 6.0, 1, shells(random, [0, 14, 35], 6)) for organ in found if self.wide_context
-            ]
+        def plan(size_mm: float, found: Sequence[Structure]) -> StepPlan:
             readouts = (BODY_READOUTS + READOUTS_PER_CLASS * len(found)) * self.position
             learner = GradientBoosting(self.rounds, self.rounds_per_draw)
-            return StepPlan(size_mm, tuple(probes), learner, readouts, DESCRIPTORS + len(found))
+            return StepPlan(size_mm, self.probes(random, size_mm, found), learner, readouts, DESCRIPTORS + len(found))
 
-        return [plan(size_mm, not depth) for depth, size_mm in enumerate(self.sizes_mm)]
-
-
-def _signed_gradients(size_mm: float) -> Probes:
-    """The paper's equation 1 read as a vector: the gradient along each axis, in 27 parts of the supervoxel's cube."""
-    places, steps = neighbours(size_mm / 2, 3)[:, None], np.eye(3, dtype=np.float32) * 3
-    return Probes("prepared", 3.0, 1, (places + steps).reshape(-1, 3), less=(places - steps).reshape(-1, 3))
+        return [plan(size_mm, classes if depth else ()) for depth, size_mm in enumerate(SIZES_MM)]
 
 
 def train_levels(
@@ -79,7 +69,7 @@ def train_levels(
         if drawn := set(offered) & scan.organs.keys() - scan.case.model_labelled:
             winners = fuse(hierarchy.levels, recipe.settings.smoothness)
             for organ in drawn:
-                found = won_by(organ, hierarchy, winners)
+                found = recipe.settings.tidied(won_by(organ, hierarchy, winners), scan.grid)
                 dice[scan, organ] = dice_of_maps(found, scan.truth(organ, found.grid))
     return OrganModel(classes, Score.of_each(offered, dice), levels=levels, settings=recipe.settings)
 

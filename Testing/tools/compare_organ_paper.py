@@ -1,65 +1,93 @@
-"""Score the paper's organ recipe on one split, with and without auto-context and the CRF.
+"""Score the organ paper's recipe as published, as we train it, and with each of our departures undone.
 
-The split is fold 0 of the cross-validation. The liver here is the supervoxels' own. The models are kept in OUT.
+It trains on the scans that `label_by_model` wrote for fold 0, and scores that fold's patients. The liver here is the
+supervoxels' own. To save time it learns only the six large organs. The models are kept in OUT.
 """
 
-from dataclasses import replace
+import functools
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from LiverACMLib.learning.autocontext import run
 from LiverACMLib.learning.maps import whole_scan_maps
+from LiverACMLib.learning.probes import Probes, neighbours
+from LiverACMLib.model import Model
 from LiverACMLib.painting import on_scan_grid
 from LiverACMLib.scan.oriented import OrientedScan
 from LiverACMLib.scan.overlap import dice, jaccard_from
 from LiverACMLib.scan.parallel import each, using_threads
 from LiverACMLib.scan.reading import read_image
 from LiverACMLib.scan.volume import HALF
-from LiverACMLib.stages.organs.fusion import fuse
-from LiverACMLib.stages.organs.hierarchy import Hierarchy
-from LiverACMLib.stages.organs.refine import won_by
-from LiverACMLib.structures import all_organs
-from LiverACMLib.training.cases import all_cases
-from LiverACMLib.training.recipes import ORGAN_RECIPES
-from Testing.tools.crossvalidate import parser_for_folders
-from Testing.tools.crossvalidate_organs import drawn_by_people, organ_folds, scored_organs, trained_organs
+from LiverACMLib.stages.organs.organ_model import Settings
+from LiverACMLib.stages.organs.pipeline import outline_organs
+from LiverACMLib.structures import organs_named
+from LiverACMLib.training.cases import all_cases, load_cases
+from LiverACMLib.training.organ_paper import PaperOrganRecipe
+from LiverACMLib.training.organ_trainer import train_organs
+from Testing.tools.crossvalidate import parser_for_folders, trained
+from Testing.tools.crossvalidate_organs import drawn_by_people, labelled_for, organ_folds, scored_organs
+
+ORGANS = organs_named("liver,spleen,kidneys,lungs")
+OURS, PAPERS_WINDOW = PaperOrganRecipe(), (0.0, 150.0)
+UNDONE = {"favours_mistakes": False, "position": False, "wide_context": False, "far_probes": False}
+UNDONE |= {"settings": Settings(window_hu=PAPERS_WINDOW, least_hope=0)}
+
+
+@dataclass(frozen=True)
+class WithSignedGradients(PaperOrganRecipe):
+    def probes(self, random, size_mm, found):
+        """The paper's equation 1 read as a vector: the gradient along each axis, at 27 places in the supervoxel."""
+        places, steps = neighbours(size_mm / 2, 3)[:, None], 3 * np.eye(3, dtype=np.float32)
+        gradients = Probes("body", 3.0, 1, (places + steps).reshape(-1, 3), less=(places - steps).reshape(-1, 3))
+        return gradients, *super().probes(random, size_mm, found)
+
+
+RECIPES = {
+    "ours": OURS,
+    "as published": PaperOrganRecipe(**UNDONE),
+    "as published with signed gradients": WithSignedGradients(**UNDONE),
+    "without position or probes": replace(OURS, position=False, wide_context=False, far_probes=False),
+    "without probes": replace(OURS, wide_context=False, far_probes=False),
+    "with the paper's sampling": replace(OURS, favours_mistakes=False),
+    "with the paper's window": replace(OURS, settings=replace(OURS.settings, window_hu=PAPERS_WINDOW)),
+    "with rows drawn once": replace(OURS, rounds_per_draw=OURS.rounds),
+}
 
 
 def jaccards(case, model):
-    """By whether the CRF is used, and by organ."""
-    scan, reference = case.read_scan(), OrientedScan(read_image(case.labels))
-    hierarchy, figures = Hierarchy(scan, whole_scan_maps(scan), model.settings, model.classes), {}
-    run(model.levels, hierarchy)
-    for crf in True, False:
-        winners = fuse(hierarchy.levels, crf * model.settings.smoothness)
-        for organ in set(scored_organs(case)) & set(model.classes):
-            part = on_scan_grid(hierarchy.supervoxels.paint(won_by(organ, hierarchy, winners)), scan.layout, HALF)
-            figures[crf, organ] = jaccard_from(
-                dice(part.within(scan.grid).voxels >= HALF, reference.volume.voxels == organ.value)
-            )
-    return figures
+    scan, reference = case.read_scan(), OrientedScan(read_image(case.labels)).volume
+    organs = [organ for organ in scored_organs(case) if organ in ORGANS]
+    found = outline_organs(scan, whole_scan_maps(scan), model, organs, lambda stage: None)
+
+    def jaccard(organ):
+        part = on_scan_grid(found[organ].probability, scan.layout, HALF).within(scan.grid)
+        return jaccard_from(dice(part.voxels >= HALF, reference.voxels == organ.value))
+
+    return {organ: jaccard(organ) if organ in found else 0.0 for organ in organs}
 
 
 def main(arguments=None):
-    parser = parser_for_folders(__doc__)
-    options = parser.parse_args(arguments)
+    options = parser_for_folders(__doc__).parse_args(arguments)
     cases = all_cases(options.scans)
     folds = organ_folds(cases)
-    # Scans that add only a liver or a bladder are left out: at 1.5 mm each takes some 150 MB.
-    seen = [case for case in cases if folds.get(case.patient) != 0 and drawn_by_people(case)]
-    unseen = [case for case in cases if folds.get(case.patient) == 0 and drawn_by_people(case)]
-    print(f"{'median Jaccard %':28}", *(f"{organ.name:>12}" for organ in all_organs()))
-    print(f"{'scans':28}", *(f"{sum(organ in scored_organs(case) for case in unseen):12}" for organ in all_organs()))
-    for auto_context in True, False:
-        name = f"{'with' if auto_context else 'without'} auto-context"
-        recipe = replace(ORGAN_RECIPES["paper"], auto_context=auto_context)
-        model = trained_organs(seen, recipe, options.out / f"paper organs {name}.npz")
+    unseen = [case for case in cases if folds.get(case.patient) == 0 and set(drawn_by_people(case)) & set(ORGANS)]
+    seen = functools.cache(lambda: list(load_cases(labelled_for(options.out, 0), ORGANS, print).values()))
+
+    def print_row(name, model):
         with using_threads():
-            rows = each(lambda case, model=model: jaccards(case, model), unseen)
-        for crf in True, False:
-            columns = ([row[crf, organ] for row in rows if (crf, organ) in row] for organ in all_organs())
-            medians = (f"{np.median(column):12.1f}" if column else f"{'':12}" for column in columns)
-            print(f"{name + (', CRF' if crf else ''):28}", *medians, flush=True)
+            rows = each(lambda case: jaccards(case, model), unseen)
+        medians = (np.median([row[organ] for row in rows if organ in row]) for organ in ORGANS)
+        print(f"{name:36}", *(f"{median:12.1f}" for median in medians), flush=True)
+
+    print(f"{'median Jaccard %':36}", *(f"{organ.name:>12}" for organ in ORGANS))
+    print(f"{'scans':36}", *(f"{sum(organ in scored_organs(case) for case in unseen):12}" for organ in ORGANS))
+    for name, recipe in RECIPES.items():
+        path = options.out / f"paper organs {name}.npz"
+        model = trained(path, lambda report, own=recipe: Model(organs=train_organs(seen(), own, 0, report))).organs
+        print_row(name, model)
+        if recipe is OURS:
+            print_row("without the CRF", replace(model, settings=replace(model.settings, smoothness=0)))
+            print_row("with its strays", replace(model, settings=replace(model.settings, one_piece=False)))
 
 
 if __name__ == "__main__":

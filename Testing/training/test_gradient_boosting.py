@@ -21,8 +21,8 @@ def test_trees_of_depth_two_learn_an_interaction_and_a_rare_class():
 @pytest.mark.parametrize("levels", [256, 2])
 def test_the_arrays_predict_as_the_booster_that_they_came_from(levels):
     features = noise((3000, 8)) // (256 // levels) * (256 // levels)  # with two levels, many nodes cannot be split
-    booster = (
-        GradientBoosting(30).booster(8, 0).fit(features, answers(features)[:, 0] if levels > 2 else features[:, 0] > 0)
+    booster = GradientBoosting.booster(30, 8, 0).fit(
+        features, answers(features)[:, 0] if levels > 2 else features[:, 0] > 0
     )
     columns, thresholds, leaves = as_arrays(booster)
     trees = Trees(np.int32([columns]), np.uint8([thresholds]), np.float32([leaves]))
@@ -34,6 +34,13 @@ def test_the_exponential_loss_gives_true_probabilities():
     targets = np.random.default_rng(1).random((40_000, 1)) < np.where(features, 0.8, 0.1)
     trees = GradientBoosting(30).fit(features, targets.astype(np.float32), np.arange(40_000), 0)
     assert trees.predict(np.array([[0, 1]], np.uint8))[0] == pytest.approx([0.1, 0.8], abs=0.03)
+
+
+def test_later_trees_learn_from_the_rows_that_the_first_got_wrong():
+    features = noise((150_000, 3))  # one draw would hold only a few of the rows that the second feature rules out
+    targets = ((features[:, 0] > 250) & (features[:, 1] > 20) & (features[:, 2] > 20))[:, None].astype(np.float32)
+    found = GradientBoosting(60).fit(features, targets, np.arange(len(features)), 0).predict(features.T.copy())
+    assert np.sum((found[0] > 0.5) != targets[:, 0]) < 20
 
 
 @pytest.mark.parametrize("learner", [GradientBoosting(20), AdamW((16,), 600)])

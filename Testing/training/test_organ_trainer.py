@@ -14,7 +14,6 @@ from LiverACMLib.scan.oriented import OrientedScan
 from LiverACMLib.scan.overlap import dice_of_maps
 from LiverACMLib.scan.parallel import using_threads
 from LiverACMLib.scan.resample import resample
-from LiverACMLib.stages.organs.hierarchy import Settings
 from LiverACMLib.stages.organs.organ_model import Score
 from LiverACMLib.stages.organs.pipeline import outline_organs
 from LiverACMLib.stages.organs.supervoxels import Supervoxels
@@ -22,7 +21,7 @@ from LiverACMLib.structures import LIVER, SPLEEN, all_organs, named
 from LiverACMLib.training import teaching
 from LiverACMLib.training.augmentation.augmented_scan import AugmentedScan
 from LiverACMLib.training.cases import all_cases, load_case
-from LiverACMLib.training.organ_recipe import PaperOrganRecipe
+from LiverACMLib.training.organ_paper import PaperOrganRecipe
 from LiverACMLib.training.organ_trainer import train_organs
 from LiverACMLib.training.recipes import ORGAN_RECIPES, RECIPES
 from Testing.phantoms import TINY, TINY_ORGANS, dice, trunk, volume, write_cases
@@ -61,16 +60,16 @@ def test_the_command_learns_each_organ_from_the_scans_that_have_it_drawn(folder,
     assert dice(result.labels, segment(ct, model=tmp_path / "mine").labels) == 1
 
 
-def test_the_papers_recipe_is_trees_on_177_features_and_repeats_exactly(cases, tmp_path):
-    recipe = PaperOrganRecipe(samples=20_000, updates=25, settings=Settings(3.0, (0.0, 150.0), least_hope=0))
+def test_the_papers_recipe_is_trees_on_supervoxels_and_repeats_exactly(cases, tmp_path):
+    recipe = PaperOrganRecipe(samples=20_000, rounds=30)
     for threads in 1, 2:
         with using_threads(threads):
             save_model(Model(organs=train_organs(cases, recipe, 0, lambda step: None)), tmp_path / str(threads))
     assert (tmp_path / "1").read_bytes() == (tmp_path / "2").read_bytes()
     organs = load_model(tmp_path / "1").organs
-    assert [(type(step.classifier), step.probes, step.descriptors) for step in organs.levels] == [
-        (Trees, (), 177 + 4)
-    ] * 4
+    assert (organs.network, organs.refiners) == (None, ())
+    assert [type(step.classifier) for step in organs.levels] == [Trees] * 4
+    assert [step.descriptors for step in organs.levels] == [177, 181, 181, 181]
     ct, labels = trunk(99)
     (liver,) = outline_organs(
         scan := OrientedScan(ct), whole_scan_maps(scan), organs, [LIVER], lambda stage: None
@@ -79,9 +78,27 @@ def test_the_papers_recipe_is_trees_on_177_features_and_repeats_exactly(cases, t
     assert dice_of_maps(liver.probability, truth) > 0.8
 
 
+def test_the_default_recipe_repeats_exactly_with_any_number_of_threads(cases, tmp_path):
+    recipe = replace(TINY_ORGANS, copies=10, network=replace(TINY_ORGANS.network, updates=60), updates=30)
+    for threads in 1, 2:
+        with using_threads(threads):
+            save_model(Model(organs=train_organs(cases, recipe, 0, lambda step: None)), tmp_path / str(threads))
+    assert (tmp_path / "1").read_bytes() == (tmp_path / "2").read_bytes()
+
+
 def test_an_organ_needs_two_patients(cases):
     with pytest.raises(InputError, match="No organ but the liver is labelled in two patients"):
         train_organs(cases[:2], TINY_ORGANS, 0, lambda step: None)
+
+
+def test_a_stomach_may_be_full_of_gas_but_a_spleen_may_not(tmp_path):
+    (case,) = all_cases(write_cases(tmp_path, "a"))
+    ct, labels = map(sitk.ReadImage, (case.ct, case.labels))
+    sitk.WriteImage(sitk.Mask(ct, labels != SPLEEN.value, -1000), case.ct)
+    with pytest.raises(InputError, match="not the spleen, as it covers much air"):
+        load_trunk(case)
+    sitk.WriteImage(sitk.ChangeLabel(labels, {SPLEEN.value: named("stomach").value}), case.labels)
+    assert named("stomach") in load_trunk(case).organs
 
 
 def test_an_empty_label_is_unknown_unless_the_case_says_that_it_was_annotated(tmp_path):
@@ -102,12 +119,8 @@ def test_what_a_partly_labelled_scan_teaches():
 
 def test_only_a_model_made_label_gets_a_fringe(cases):
     scan = AugmentedScan(replace(cases[0], model_labelled=frozenset({SPLEEN})))
-    assert np.unique(teaching.true_classes(scan, all_organs(), scan.grid.with_spacing(3.0)).voxels).tolist() == [
-        0,
-        1,
-        2,
-        2 + 8,
-    ]
+    numbers = teaching.true_classes(scan, all_organs(), scan.grid.with_spacing(3.0)).voxels
+    assert np.unique(numbers).tolist() == [0, 1, 2, 2 + len(all_organs())]
 
 
 def test_sampling_follows_the_confidence_of_the_level_before():

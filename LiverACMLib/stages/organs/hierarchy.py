@@ -58,7 +58,7 @@ class Hierarchy:
         descriptors = np.vstack([self._descriptors.T, self.levels[-1].probabilities])
         known = self.context
         readouts = np.vstack([offsets_from(known.centre, known.axes, 0.6)[1:], known.beside(list(known.maps), 0.6)])
-        maps = Maps(known.whole, prepared=self.image, **known.maps)
+        maps = Maps(known.whole, **known.maps)
         return Sites(self.supervoxels.points, maps, np.linalg.inv(known.axes), None, readouts, descriptors)
 
     def answer(self, probabilities: np.ndarray) -> None:

@@ -11,7 +11,9 @@ from ...learning.calibration import Calibration
 from ...learning.modelfile import Tree
 from ...learning.network import Network, network_from_tree, network_to_tree
 from ...scan.overlap import jaccard_from
+from ...scan.volume import Grid, Volume
 from ...structures import Structure, Treatment, named
+from ..surface import finish_surface
 from .presence import Presence, Rules
 
 _DEPENDABLE_JACCARD = 70  # a Dice of 0.82: below it, an outline is a rough guide and its volume is not to be used
@@ -26,6 +28,10 @@ class Settings:
     window_hu: tuple[float, float] = (-125.0, 240.0)
     least_hope: int = 3  # a supervoxel is left out unless its parent gave some organ this byte
     smoothness: float = 0.05  # the CRF's λ; at 0, the finest level decides alone
+    one_piece: bool = False  # whether an organ without a refiner is smoothed, and its strays dropped
+
+    def tidied(self, organ: Volume, scan: Grid) -> Volume:
+        return finish_surface(organ, scan, Treatment()) if self.one_piece else organ
 
 
 @dataclass(frozen=True, eq=False)

@@ -81,6 +81,7 @@ def outline_organs(
         refiner = model.refiner_of(organ)
         if refiner is None:
             first = context.maps[organ.name] if model.network else won_by(organ, hierarchy, winners)
+            first = model.settings.tidied(first, scan.grid)
             return Finding(organ, first).concerned("uncertain") if first.millilitres else None
         rough = rough_organ(scan, context, claim_to(organ, 2 * refiner.treatment.margin_mm), refiner.treatment)
         if rough is None:
