@@ -84,9 +84,9 @@ class Structure:
 
 
 _KIDNEY, _LUNG = ("64033007", "Kidney"), ("39607008", "Lung")
-_IN_AIR = Treatment(in_air=True, is_fine=False)
+_IN_AIR = Treatment(in_air=True, is_fine=False, cut=0.3)  # most of its labels are by a rule, and fall short
 _BESIDE_BOWEL = Treatment(votes=1)
-_SMALL = Treatment(votes=1, cut=0.4)
+_SMALL = Treatment(votes=3, is_fine=False, cut=0.3)
 _MIXED = Treatment(votes=3, is_fine=False, least_piece=0.15, cut=0.45)
 _ARTERY = Treatment(margin_mm=15.0, least_piece=0.1)
 _VEIN = Treatment(margin_mm=15.0, votes=1, least_piece=0.05, cut=0.4)  # it can be pressed flat

@@ -17,4 +17,5 @@ class Calibration:
     threshold: float | None
 
     def expected_dice(self, signs: np.ndarray) -> np.ndarray:
-        return np.asarray(1 - np.exp(np.minimum(signs @ self.weights + self.intercept, 0)))
+        """A model reads as many of the signs as there were when it was trained."""
+        return np.asarray(1 - np.exp(np.minimum(signs[..., : len(self.weights)] @ self.weights + self.intercept, 0)))

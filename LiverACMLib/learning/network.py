@@ -22,10 +22,10 @@ Trace = dict[Layer, tuple[np.ndarray, np.ndarray]]  # what each layer took and g
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """One level, which halves its input with `down` and gives its answer through `up`.
+    """One level, which takes its input through `down` and gives its answer through `up`.
 
-    In between, two convolutions each add to the image, and so does the `inner` level. The first layers fold eight voxels
-    into one, so all the work is done at twice the spacing of the input.
+    In between, two convolutions each add to the image, and so does the `inner` level. That level takes the
+    image with eight voxels folded into one, so it works at twice the spacing.
     """
 
     down: Layer

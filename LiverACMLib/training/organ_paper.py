@@ -1,7 +1,7 @@
 """The organs by the recipe of Zografos et al.: supervoxels at four levels, boosted trees, and a CRF."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -30,7 +30,7 @@ class PaperOrganRecipe:
     samples: int = 200_000
     rounds: int = 300
     rounds_per_draw: int = 15
-    settings: Settings = Settings(least_hope=1, one_piece=True)
+    settings: Settings = field(default_factory=lambda: Settings(least_hope=1, one_piece=True))
     favours_mistakes: bool = True
     position: bool = True
     wide_context: bool = True

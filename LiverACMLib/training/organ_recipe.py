@@ -1,6 +1,6 @@
 """What each classifier of an organ model looks at, and how long it is trained."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -19,10 +19,10 @@ class OrganRecipe:
 
     copies: int = 600  # scans in all, the cases themselves among them
     refined_copies: int = 230  # of those, how many go on to the surface stage, which needs more memory
-    network: NetworkPlan = NetworkPlan()
+    network: NetworkPlan = field(default_factory=NetworkPlan)
     samples: int = 500_000
     updates: int = 2800
-    misled: float = 0.3  # the share of organs that the surface stage also meets with a mistake put in
+    misled: float = 0.5  # the share of organs that the surface stage also meets with a mistake put in
 
     def outline(self, random: np.random.Generator, treatment: Treatment) -> list[StepPlan]:
         readouts = readouts_with(treatment)

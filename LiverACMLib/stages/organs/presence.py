@@ -14,7 +14,7 @@ _FAT_HU = -60
 
 @dataclass(frozen=True, eq=False)
 class Find:
-    EVIDENCE = 10  # its length
+    EVIDENCE = 11  # its length
 
     rough: Rough
     result: Volume

@@ -49,7 +49,10 @@ class Rough:
     def signs(self, outline: Volume, result: Volume) -> np.ndarray:
         """For `Calibration`. Their order is part of the model file's format."""
         signs = signs_in([self.fused, outline], result)
-        return np.log(np.clip([*signs.hesitations, *signs.departures, signs.smallness], 1e-3, 10))
+        # An outline that has taken in filled bowel can be sure of itself, but holds two kinds of tissue.
+        inside = self.around.maps.get("ct", 3.0, 1).voxels[resample(result, self.fused.grid).voxels > 0.9 * FULL]
+        unevenness = np.ptp(np.percentile(inside, [15, 85])) / FULL + 0.03 if inside.size else 1
+        return np.log(np.clip([*signs.hesitations, *signs.departures, signs.smallness, unevenness], 1e-3, 10))
 
 
 def rough_organ(scan: ScanWithAir, context: Context, claim: Claim, treatment: Treatment) -> Rough | None:
