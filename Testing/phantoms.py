@@ -18,7 +18,7 @@ from LiverACMLib.training.network_trainer import NetworkPlan
 from LiverACMLib.training.organ_recipe import OrganRecipe
 
 TINY = Recipe(copies=24, surface_copies=12, samples=40_000, updates=300)
-TINY_ORGANS = OrganRecipe(30, 30, NetworkPlan(300, channels=(16, 16, 16)), samples=40_000, updates=400)
+TINY_ORGANS = OrganRecipe(30, 30, NetworkPlan(400, channels=(16, 16), rate=0.025), samples=40_000, updates=400)
 NAMES = {organ.value: organ.name for organ in all_organs()}
 
 

@@ -22,7 +22,7 @@ def expected(small_organs):
     return voxels_of(sitk.DICOMOrient(small_organs.labels, "RAS"))
 
 
-def test_the_button_gives_eight_segments_whose_volumes_follow_edits(
+def test_the_button_gives_twelve_segments_whose_volumes_follow_edits(
     application, slicer, ct_node, panel, small_organs, expected, tmp_path
 ):
     panel.ui.allOrgansButton.click()

@@ -21,6 +21,7 @@ from LiverACMLib.structures import LIVER, SPLEEN, all_organs, named
 from LiverACMLib.training import teaching
 from LiverACMLib.training.augmentation.augmented_scan import AugmentedScan
 from LiverACMLib.training.cases import all_cases, load_case
+from LiverACMLib.training.network_trainer import lesson_from, train_out_of_fold
 from LiverACMLib.training.organ_paper import PaperOrganRecipe
 from LiverACMLib.training.organ_trainer import train_organs
 from LiverACMLib.training.recipes import ORGAN_RECIPES, RECIPES
@@ -78,12 +79,17 @@ def test_the_papers_recipe_is_trees_on_supervoxels_and_repeats_exactly(cases, tm
     assert dice_of_maps(liver.probability, truth) > 0.8
 
 
-def test_the_default_recipe_repeats_exactly_with_any_number_of_threads(cases, tmp_path):
-    recipe = replace(TINY_ORGANS, copies=10, network=replace(TINY_ORGANS.network, updates=60), updates=30)
-    for threads in 1, 2:
+def test_the_network_repeats_exactly_with_any_number_of_threads(cases):
+    scans, trained = list(map(AugmentedScan, cases)), []
+    lessons = [lesson_from(scan, scan.sample(scan.grid.with_spacing(3.0)), all_organs()[:4]) for scan in scans]
+    for threads in 1, 3:
         with using_threads(threads):
-            save_model(Model(organs=train_organs(cases, recipe, 0, lambda step: None)), tmp_path / str(threads))
-    assert (tmp_path / "1").read_bytes() == (tmp_path / "2").read_bytes()
+            plan, random = replace(TINY_ORGANS.network, updates=15), np.random.default_rng(0)
+            network, unaware_of = train_out_of_fold(plan, lessons, [1] * 4, random, lambda step: None)
+        trained.append(b"".join(layer.weights.tobytes() for layer in network.layers))
+    assert trained[0] == trained[1]
+    # Each half must have both kinds of scan, or its network could not learn every organ.
+    assert len({(unaware_of[case.patient], case.known) for case in cases}) == 4
 
 
 def test_an_organ_needs_two_patients(cases):
