@@ -75,6 +75,7 @@ def score(case, model):
             "status": result.status,
         }
         for organ in scored_organs(case)
+        if organ.value in reference  # an organ that was removed has no overlap to score
     ]
 
 
