@@ -42,6 +42,7 @@ class Structure:
     parent: str | None = None  # the structure that it lies in
     precedence: int = 99  # of two that claim a voxel, the lower number wins
     most_ml: float | None = None  # larger ones were rare in training, so their expected Dice is unreliable
+    is_elusive: bool = False  # even a true find of it is often doubtful
     holds_gas: bool = False  # so any share of it may be dark
     hugs_liver: bool = False  # most of its surface may touch the liver
     across: tuple[float, float] = (-1, 1)  # where its middle may lie, from the body's right side (-1) to its left (1)
@@ -109,21 +110,22 @@ STRUCTURES = [
     Structure("left kidney", 4, (185, 102, 83), _KIDNEY, "left",
               precedence=1, most_ml=330, across=(-0.05, 1), below_dome_mm=150, treatment=_BESIDE_BOWEL),
     Structure("pancreas", 5, (249, 180, 111), ("15776009", "Pancreas"),
-              precedence=3, across=(-0.4, 0.6), below_dome_mm=115, treatment=_HARD_TO_SEE),
+              precedence=3, is_elusive=True, across=(-0.4, 0.6), below_dome_mm=115, treatment=_HARD_TO_SEE),
     Structure("right lung", 6, (197, 165, 145), _LUNG, "right",
               precedence=5, across=(-1, 0), below_dome_mm=-70, treatment=_IN_AIR),
     Structure("left lung", 7, (197, 165, 145), _LUNG, "left",
               precedence=5, across=(0, 1), below_dome_mm=-70, treatment=_IN_AIR),
     Structure("bladder", 8, (222, 154, 132), ("89837001", "Bladder"),
-              precedence=4, across=(-0.3, 0.3), below_dome_mm=370, treatment=_BESIDE_BOWEL),
+              precedence=4, is_elusive=True, across=(-0.3, 0.3), below_dome_mm=370, treatment=_BESIDE_BOWEL),
     Structure("gallbladder", 9, (139, 150, 98), ("28231008", "Gallbladder"),
-              precedence=3, hugs_liver=True, across=(-1, 0.2), below_dome_mm=115, treatment=_SMALL),
+              precedence=3, is_elusive=True, hugs_liver=True, across=(-1, 0.2), below_dome_mm=115,
+              treatment=_SMALL),
     Structure("stomach", 10, (216, 132, 105), ("69695003", "Stomach"),
               precedence=4, holds_gas=True, across=(-0.3, 1), below_dome_mm=75, treatment=_MIXED),
     Structure("aorta", 11, (224, 97, 76), ("15825003", "Aorta"),
               precedence=1, across=(-0.3, 0.5), treatment=_ARTERY),
     Structure("vena cava", 12, (0, 151, 206), ("64131007", "Inferior vena cava"),
-              precedence=2, hugs_liver=True, across=(-0.6, 0.2), below_dome_mm=115, treatment=_VEIN),
+              precedence=2, is_elusive=True, hugs_liver=True, across=(-0.6, 0.2), below_dome_mm=115, treatment=_VEIN),
 ]
 # fmt: on
 

@@ -28,6 +28,7 @@ Dice = dict[tuple[AugmentedScan, Structure], float]  # of the cases themselves, 
 
 _MOST_BAND_VOXELS = 100e6  # in the boxes that one refiner learns from; it caps the time that lungs take
 _LEAST_DRAWN = 5  # patients
+_LEAST_ODDS = 7  # of a find being real, for an organ that is plain to see wherever it is there
 _REAL_DICE = 0.1  # a find that overlaps the organ by less is of something else
 _ROUGH_DICE = 0.8  # an outline that is expected to be worse needs review, however usual that is for its organ
 _LEAST_USUAL_ERROR = 0.08  # a smaller one would leave no room for another site's scans
@@ -65,7 +66,7 @@ def train_refiners(
         _train_surface(kin, contexts, recipe, random, training(" and ".join(one.name for one in kin))) for kin in kins
     )
     surfaces, refiners = [surface for surface in trained if surface], []
-    for own, presence in zip(surfaces, _presences([surface.outcomes for surface in surfaces]), strict=True):
+    for own, presence in zip(surfaces, _presences(surfaces), strict=True):
         kept = {one.key: one.dice for one in own.outcomes if one.evidence @ presence.weights + presence.intercept > 0}
         dice |= {key: kept.get(key, 0.0) for key in dice if key[1] in own.organs}
         usual_error = max(1 - float(np.median(list(kept.values()) or [0])), _LEAST_USUAL_ERROR)
@@ -121,8 +122,9 @@ def _train_surface(
     return _Surface(kin, treatment, outline, surface, calibration, outcomes)
 
 
-def _presences(outcomes: Sequence[Sequence[_Outcome]]) -> list[Presence]:
+def _presences(surfaces: Sequence[_Surface]) -> list[Presence]:
     """False finds are rare, so all organs share their weights and each has only an intercept of its own."""
+    outcomes = [surface.outcomes for surface in surfaces]
     pooled = [one for own in outcomes for one in own]
     evidence, is_real = np.array([one.evidence for one in pooled]), [one.dice >= _REAL_DICE for one in pooled]
     if len(set(is_real)) < 2:
@@ -130,6 +132,7 @@ def _presences(outcomes: Sequence[Sequence[_Outcome]]) -> list[Presence]:
     whose = np.repeat(np.eye(len(outcomes)), list(map(len, outcomes)), axis=0)
     fit = LogisticRegression(max_iter=1000).fit(np.hstack([evidence, whose]), is_real)
     weights, intercepts = np.split(fit.coef_[0], [Find.EVIDENCE])
+    intercepts -= np.log([1 if surface.organs[0].is_elusive else _LEAST_ODDS for surface in surfaces])
     return [Presence(weights, float(own + fit.intercept_[0])) for own in intercepts]
 
 
