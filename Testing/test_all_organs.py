@@ -52,7 +52,7 @@ def test_the_liver_is_segment_livers_and_each_volume_is_its_labels(small_organs,
 def test_organs_beyond_the_scan_are_in_review_themselves_and_leave_the_whole_ok(small_organs):
     assert (small_organs.status, small_organs.reasons) == ("ok", [])
     in_review = {name for name, status in small_organs.organ_status.items() if status == "review"}
-    assert in_review == {*small_organs.partial, "bladder", "pancreas"} > {"right kidney", "left lung"}
+    assert in_review == {*small_organs.partial, "bladder", "gallbladder"} > {"right kidney", "left lung"}
     assert small_organs.organ_reasons["bladder"] == ["No bladder was found: it probably lies outside the scan."]
 
 

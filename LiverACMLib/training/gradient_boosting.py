@@ -10,6 +10,7 @@ from ..scan.volume import FULL
 
 _RATE = 0.3
 _TRIED = 48  # features at each split; the time goes on sorting them
+_ROUNDS_PER_DRAW = 15
 _ROWS = 1000  # that are drawn of each side
 
 
@@ -22,7 +23,6 @@ class GradientBoosting:
     """
 
     rounds: int  # for all rows; fewer rows get fewer
-    rounds_per_draw: int = 15
 
     def fit(self, features: np.ndarray, targets: np.ndarray, rows: np.ndarray, seed: int) -> Trees:
         rounds = max(1, self.rounds * len(rows) // len(features))
@@ -34,12 +34,12 @@ class GradientBoosting:
         for output, wanted in enumerate(targets[rows].T):
             sides, scores = (np.flatnonzero(wanted < 0.5), np.flatnonzero(wanted >= 0.5)), np.zeros(len(rows), "f4")
             trees.leaves[output, 0] = 0.5 * np.log((len(sides[1]) + 0.01) / (len(sides[0]) + 0.01))
-            for first in range(0, rounds if all(map(len, sides)) else 0, self.rounds_per_draw):
+            for first in range(0, rounds if all(map(len, sides)) else 0, _ROUNDS_PER_DRAW):
                 losses = np.exp(scores[sides[0]], dtype=float), np.exp(-scores[sides[1]], dtype=float)
                 drawn = [
                     random.choice(side, _ROWS, p=loss / loss.sum()) for side, loss in zip(sides, losses, strict=True)
                 ]
-                part = output, slice(first, first + self.rounds_per_draw)
+                part = output, slice(first, first + _ROUNDS_PER_DRAW)
                 booster = self.booster(len(trees.leaves[part]), len(columns), int(random.integers(2**31))).fit(
                     features[rows[np.concatenate(drawn)]],
                     np.repeat([0, 1], _ROWS),

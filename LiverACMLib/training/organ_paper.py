@@ -25,11 +25,10 @@ from .sequence_trainer import Example, StepPlan, trainer
 
 @dataclass(frozen=True)
 class PaperOrganRecipe:
-    """From `rounds_per_draw` on, each setting is a departure that can be undone to measure what it adds."""
+    """From `settings` on, each setting is a departure that can be undone to measure what it adds."""
 
     samples: int = 200_000
     rounds: int = 300
-    rounds_per_draw: int = 15
     settings: Settings = field(default_factory=lambda: Settings(least_hope=1, one_piece=True))
     favours_mistakes: bool = True
     position: bool = True
@@ -48,7 +47,7 @@ class PaperOrganRecipe:
     def levels(self, random: np.random.Generator, classes: Sequence[Structure]) -> list[StepPlan]:
         def plan(size_mm: float, found: Sequence[Structure]) -> StepPlan:
             readouts = (BODY_READOUTS + READOUTS_PER_CLASS * len(found)) * self.position
-            learner = GradientBoosting(self.rounds, self.rounds_per_draw)
+            learner = GradientBoosting(self.rounds)
             return StepPlan(size_mm, self.probes(random, size_mm, found), learner, readouts, DESCRIPTORS + len(found))
 
         return [plan(size_mm, classes if depth else ()) for depth, size_mm in enumerate(SIZES_MM)]

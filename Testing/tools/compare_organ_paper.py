@@ -50,7 +50,6 @@ RECIPES = {
     "without probes": replace(OURS, wide_context=False, far_probes=False),
     "with the paper's sampling": replace(OURS, favours_mistakes=False),
     "with the paper's window": replace(OURS, settings=replace(OURS.settings, window_hu=PAPERS_WINDOW)),
-    "with rows drawn once": replace(OURS, rounds_per_draw=OURS.rounds),
 }
 
 
