@@ -120,7 +120,7 @@ STRUCTURES = [
     Structure("gallbladder", 9, (139, 150, 98), ("28231008", "Gallbladder"),
               precedence=3, is_elusive=True, hugs_liver=True, across=(-1, 0.2), below_dome_mm=115,
               treatment=_SMALL),
-    Structure("stomach", 10, (216, 132, 105), ("69695003", "Stomach"),
+    Structure("stomach", 10, (200, 200, 255), ("69695003", "Stomach"),  # Slicer's colour for it is all but the liver's
               precedence=4, holds_gas=True, across=(-0.3, 1), below_dome_mm=75, treatment=_MIXED),
     Structure("aorta", 11, (224, 97, 76), ("15825003", "Aorta"),
               precedence=1, across=(-0.3, 0.5), treatment=_ARTERY),
