@@ -136,6 +136,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/stages/liver/meanshift.py
     LiverACMLib/stages/liver/pipeline.py
     LiverACMLib/stages/liver/sequences.py
+    LiverACMLib/stages/liver/sketch.py
     LiverACMLib/stages/organs/__init__.py
     LiverACMLib/stages/organs/context.py
     LiverACMLib/stages/organs/cooccurrence.py
@@ -166,6 +167,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/training/augmentation/appearance.py
     LiverACMLib/training/augmentation/augmented_scan.py
     LiverACMLib/training/augmentation/liver_changes.py
+    LiverACMLib/training/augmentation/masses.py
     LiverACMLib/training/augmentation/organ_changes.py
     LiverACMLib/training/augmentation/pathology.py
     LiverACMLib/training/augmentation/warps.py
@@ -174,6 +176,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/training/cases.py
     LiverACMLib/training/from_folder.py
     LiverACMLib/training/gradient_boosting.py
+    LiverACMLib/training/lessons.py
     LiverACMLib/training/liver_paper.py
     LiverACMLib/training/liver_recipe.py
     LiverACMLib/training/liver_trainer.py

@@ -17,7 +17,8 @@ from LiverACMLib.training.liver_recipe import Recipe
 from LiverACMLib.training.network_trainer import NetworkPlan
 from LiverACMLib.training.organ_recipe import OrganRecipe
 
-TINY = Recipe(copies=24, surface_copies=12, samples=40_000, updates=300)
+_TINY_NETWORK = NetworkPlan(60, channels=(16, 16), rate=0.025, is_fine=True)
+TINY = Recipe(copies=24, surface_copies=12, samples=40_000, updates=300, network=_TINY_NETWORK)
 TINY_ORGANS = OrganRecipe(30, 30, NetworkPlan(400, channels=(16, 16), rate=0.025), samples=40_000, updates=400)
 NAMES = {organ.value: organ.name for organ in all_organs()}
 

@@ -26,8 +26,15 @@ _REFINERS = {
 
 
 def up_to_date(tree: Tree, version: int) -> Tree:
-    for step in (_from_format_1, _from_format_2)[version - 1 :]:
+    for step in (_from_format_1, _from_format_2, _from_format_3)[version - 1 :]:
         tree = step(tree)
+    return tree
+
+
+def _from_format_3(tree: Tree) -> Tree:
+    """The liver had no network."""
+    if liver := tree.get("liver"):
+        liver["network"] = None
     return tree
 
 

@@ -61,6 +61,11 @@ def fold(image: np.ndarray) -> np.ndarray:
     return image.reshape(depth, 2, height, 2, width, -1).transpose(0, 2, 4, 1, 3, 5).reshape(depth, height, width, -1)
 
 
+def evened(voxels: np.ndarray) -> np.ndarray:
+    """With the last slice repeated along each axis of odd length."""
+    return np.pad(voxels, [(0, length % 2) for length in voxels.shape], mode="edge")
+
+
 def unfold(folded: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     depth, height, width, _ = folded.shape
     image = folded.reshape(depth, height, width, 2, 2, -1).transpose(0, 3, 1, 4, 2, 5)
@@ -74,6 +79,12 @@ def softmax(scores: np.ndarray) -> np.ndarray:
     np.exp(odds.clip(-20, None, out=odds), out=odds)  # the clip keeps slow denormal numbers away
     odds /= odds.sum(axis=0)
     return odds
+
+
+def fine_probabilities(scores: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """As (classes, *shape), from a network that answers for each of the eight voxels that were folded into one."""
+    folded = softmax(scores.reshape(*scores.shape[:2], 8 * scores.shape[2], -1)).reshape(-1, *scores.shape[:3], 8)
+    return np.array([unfold(own, shape)[..., 0] for own in folded])
 
 
 def network_to_tree(network: Network) -> Tree:

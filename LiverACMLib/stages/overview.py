@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..learning.maps import TISSUE, Maps
-from ..learning.network import Network, fold, softmax
+from ..learning.network import Network, evened, fold, softmax
 from ..scan.volume import FULL, Grid, Volume, as_bytes
 from ..structures import Structure
 
@@ -14,7 +14,7 @@ _BYTES = np.arange(FULL + 1)
 _WAYS = np.column_stack(
     [(_BYTES - 110) / 60, *(np.tanh((_BYTES - middle) / width) for middle, width in ((110, 25), (170, 30), (15, 20)))]
 ).astype(np.float32)
-INPUTS = 8 * _WAYS.shape[1] + 2
+_INPUTS = 8 * _WAYS.shape[1] + 2
 _BODY_MM = 105.0
 _BODY_WALL = 48  # a blurred chest wall reaches this byte, and a table does not
 _MARGIN_MM = 18.0
@@ -44,18 +44,13 @@ def centre_of_body(whole: Maps) -> np.ndarray:
 def inputs_from(ct: Volume, centre: np.ndarray, axes: np.ndarray) -> np.ndarray:
     """For each 6 mm voxel, its eight of `ct`, and how far it lies behind and to the left of `centre`."""
     grid = folded_grid(ct.grid)
-    inputs = np.empty((*grid.shape, INPUTS), np.float32)
+    inputs = np.empty((*grid.shape, _INPUTS), np.float32)
     inputs[..., :-2] = _WAYS.take(fold(evened(ct.voxels)[..., None]), axis=0).reshape(*grid.shape, -1)
     along = (grid.origin - centre)[:, None] + grid.spacing[:, None] * np.arange(max(grid.shape))
     z, y, x = np.ix_(*(line[:length].astype(np.float32) for line, length in zip(along, grid.shape, strict=True)))
     for channel, (a, b, c) in zip((-2, -1), (axes[1:] / _BODY_MM).tolist(), strict=True):
         inputs[..., channel] = a * z + b * y + c * x
     return inputs
-
-
-def evened(voxels: np.ndarray) -> np.ndarray:
-    """With the last slice repeated along each axis of odd length."""
-    return np.pad(voxels, [(0, length % 2) for length in voxels.shape], mode="edge")
 
 
 def folded_grid(grid: Grid) -> Grid:

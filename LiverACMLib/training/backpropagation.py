@@ -16,7 +16,7 @@ def slope_of_loss(scores: np.ndarray, shares: np.ndarray, known: np.ndarray) -> 
 
     A class that is not `known` counts as background, in the answer as in the labels (Shi et al., 2021).
     """
-    probabilities = softmax(scores)
+    probabilities = softmax(scores.reshape(1, 1, -1, len(known)))
     merged = np.where(known[:, None], probabilities, probabilities[~known].sum(axis=0))
     slope = shares[known * np.arange(len(known))] / merged * np.float32(-1 / shares.shape[1])
     for row in np.flatnonzero(known & (shares.sum(axis=1) > _LEAST_VOXELS)):

@@ -170,8 +170,8 @@ def _share_of(organ: Structure, labels: sitk.Image, whole: Volume) -> Volume | N
 
 
 def _with_vessels(organ: Volume, ct: Volume) -> Volume:
-    """Add the bright voxels that the organ all but surrounds: some data sets cut the vessels out, others do not."""
+    """Add the small vessels, which some data sets cut out. The large ones at the hilum stay as they were drawn."""
     surround = resample(blur(at_spacing(organ, 3.0), 8), organ.grid)
     parenchyma = np.percentile(ct.voxels[organ.voxels >= min(HALF, organ.voxels.max())], 35)
-    vessel = (surround.voxels > 0.66 * FULL) & (blur(ct).voxels > parenchyma)
+    vessel = (surround.voxels > 0.8 * FULL) & (blur(ct).voxels > parenchyma)
     return organ.with_voxels(np.where(vessel, np.uint8(FULL), organ.voxels))

@@ -26,6 +26,7 @@ class PaperRecipe(Recipe):
 
     atlases: int = 5
     samples: int = 40_000
+    network: None = None
     rounds: int = 120
 
     def copies_of(self, cases: int) -> int:

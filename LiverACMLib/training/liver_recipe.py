@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..learning.probes import Probes, shells
+from ..learning.probes import Probes, profiles, shells
 from ..stages.liver.align import Atlas
 from ..stages.liver.field import READOUTS
 from ..stages.liver.liver_model import Switches
@@ -13,8 +13,11 @@ from ..stages.orientation import BALLOT_READOUTS
 from .adamw import AdamW
 from .atlases import shape_atlases
 from .cases import Case
+from .network_trainer import NetworkPlan
 from .probe_sets import across_the_surface, along_the_outline, in_the_body, in_the_box
 from .sequence_trainer import StepPlan
+
+LIVER_NETWORK = NetworkPlan(6000, is_fine=True, sizes=((32, 48, 48), (48, 64, 64)), chances=(0.8, 0.2))
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Recipe:
     surface_copies: int = 200  # of those, how many go on to the 1.5 mm steps, which need less variety and more memory
     samples: int = 1_200_000  # sites that each classifier learns from
     updates: int = 5000  # batches that it learns from
+    network: NetworkPlan | None = LIVER_NETWORK
     switches: Switches = field(default_factory=Switches)
 
     def copies_of(self, cases: int) -> int:
@@ -50,18 +54,22 @@ class Recipe:
         ]
 
     def sequence(self, random: np.random.Generator, atlas: int) -> list[StepPlan]:
-        def probes() -> tuple[Probes, ...]:
-            return (
-                *in_the_box(random),
-                Probes("located", 6.0, 0, shells(random, [0], 1)),
-                Probes("body", 6.0, 1, shells(random, [30, 50, 80], 10)),
-                Probes("context", 12.0, 1, shells(random, [0, 45, 75], 10)),
-            )
-
-        return [StepPlan(3.0, probes(), AdamW((96, 48), self.updates * 3 // 5), READOUTS) for _ in range(3)]
+        probes = (
+            *in_the_box(random),
+            *self._sketch(random),
+            Probes("located", 6.0, 0, shells(random, [0], 1)),
+            Probes("body", 6.0, 1, shells(random, [30, 50, 80], 10)),
+            Probes("context", 12.0, 1, shells(random, [0, 45, 75], 10)),
+        )
+        return [StepPlan(3.0, probes, AdamW((96, 48), self.updates * 3 // 5), READOUTS)]
 
     def outline(self, random: np.random.Generator) -> list[StepPlan]:
-        return [StepPlan(3.0, along_the_outline(random), AdamW((96, 48), self.updates), READOUTS) for _ in range(3)]
+        learner = AdamW((96, 48), self.updates)
+        return [StepPlan(3.0, along_the_outline(random) + self._sketch(random), learner, READOUTS) for _ in range(3)]
 
     def surface(self, random: np.random.Generator) -> list[StepPlan]:
         return [StepPlan(1.5, across_the_surface(random), AdamW((64, 32), self.updates * 2), READOUTS)]
+
+    def _sketch(self, random: np.random.Generator) -> tuple[Probes, ...]:
+        across = Probes("sketch", 3.0, 0, profiles([-6, -3, 0, 3, 6]), steered=True)
+        return (across, Probes("sketch", 3.0, 1, shells(random, [0, 9], 6))) if self.network else ()

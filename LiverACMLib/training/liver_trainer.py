@@ -10,6 +10,7 @@ from ..learning.autocontext import Labelling, Step
 from ..learning.band import BandLabelling
 from ..learning.calibration import Calibration
 from ..learning.maps import whole_scan_maps
+from ..learning.network import Network
 from ..scan.overlap import dice_of_maps
 from ..scan.parallel import each
 from ..scan.volume import FULL, Volume
@@ -20,16 +21,22 @@ from ..stages.liver.liver_model import AtlasSpace, LiverModel, Switches
 from ..stages.liver.locate import located_liver, start_locating
 from ..stages.liver.meanshift import Regions
 from ..stages.liver.sequences import RegionLabelling, find_regions, fuse
+from ..stages.liver.sketch import box_around, finish_liver, sketch_of
 from ..stages.orientation import REVERSALS, Ballot
-from ..stages.surface import finish_surface, start_outline
+from ..stages.overview import centre_of_body
+from ..stages.surface import start_outline
 from ..structures import LIVER
 from .augmentation.augmented_scan import AugmentedScan
 from .augmentation.liver_changes import copies_for_liver, misled
 from .calibrating import calibrate
 from .cases import Case
+from .lessons import Lesson, lesson_of_organs
 from .liver_recipe import Recipe
+from .network_trainer import NetworkPlan, train_out_of_fold
 from .sequence_trainer import Example, StepPlan, trainer
 from .surface_trainer import Draft, train_outline, train_surface
+
+_SPARE_MM = 15.0  # the network learns from a larger box than it is given, as locating may have taken in too much
 
 
 @dataclass(eq=False)
@@ -39,6 +46,7 @@ class _Copy:
     scan: AugmentedScan
     truth: Volume
     locating: BandLabelling
+    sketch: Volume | None = None
     box: Field = field(init=False)
     regions: Regions = field(init=False)
     sequences: list[RegionLabelling] = field(init=False)
@@ -63,6 +71,7 @@ def train_liver(cases: Sequence[Case], recipe: Recipe, seed: int, report: Callab
     orientation = training("orientation")(recipe.orientation(random), ballots)
     del ballots  # they hold on to every whole scan
     locate = train("locate", recipe.locate(random), lambda copy: copy.locating)
+    network = _sketch_each(copies, recipe.network, random, report) if recipe.network else None
 
     report("aligning and over-segmenting")
     atlases = recipe.atlases_from(cases, random)
@@ -90,7 +99,7 @@ def train_liver(cases: Sequence[Case], recipe: Recipe, seed: int, report: Callab
 
     report("calibrating")
     calibration = calibrate_liver(drafts, evidence, has_surface=bool(surface))
-    return LiverModel(orientation, locate, spaces, outline, surface, recipe.switches, calibration)
+    return LiverModel(orientation, locate, spaces, outline, surface, recipe.switches, calibration, network=network)
 
 
 def draft_of(scan: AugmentedScan, evidence: Evidence) -> Draft:
@@ -103,9 +112,9 @@ def calibrate_liver(drafts: Sequence[Draft], evidence: Sequence[Evidence], has_s
     """On the drafts that people labelled, or on all if there are none; then it gets no threshold."""
 
     def judge(index: int) -> tuple[np.ndarray, float]:
-        draft = drafts[index]
-        liver = finish_surface(draft.surface, draft.scan.grid, LIVER.treatment) if has_surface else draft.surface
-        signs = replace(evidence[index], liver=liver, outline=draft.outline).signs(draft.scan.slice_mm)
+        draft, own, liver = drafts[index], evidence[index], drafts[index].surface
+        liver = finish_liver(liver, draft.outline, own.field.sketch, draft.scan.grid) if has_surface else liver
+        signs = replace(own, liver=liver, outline=draft.outline).signs(draft.scan.slice_mm)
         return signs, dice_of_maps(liver, draft.truth)
 
     by_people = [index for index, draft in enumerate(drafts) if LIVER not in draft.scan.case.model_labelled]
@@ -130,15 +139,34 @@ def _ballots(copy: _Copy, random: np.random.Generator) -> list[Example]:
     ]
 
 
+def _sketch_each(
+    copies: Sequence[_Copy], plan: NetworkPlan, random: np.random.Generator, report: Callable[[str], None]
+) -> Network:
+    """Train the network, and give each copy the sketch of a lesser one that never saw its patient."""
+
+    def lesson(copy: _Copy) -> Lesson:
+        whole = copy.locating.maps
+        return lesson_of_organs(copy.scan, box_around(whole, copy.truth, _SPARE_MM), centre_of_body(whole), [LIVER])
+
+    network, unaware_of = train_out_of_fold(plan, each(lesson, copies), [1], random, report)
+
+    def sketch(copy: _Copy) -> None:
+        own, located = unaware_of[copy.scan.case.patient], copy.locating.probability
+        copy.sketch = sketch_of(own, copy.locating.maps, located, copy.scan.axes)
+
+    each(sketch, copies)
+    return network
+
+
 def _open(copy: _Copy, locate: Sequence[Step], atlases: Sequence[Atlas], switches: Switches) -> _Copy | None:
     located = located_liver(locate, copy.locating.probability, copy.scan.grid)
     if located is None:
         return None
-    copy.box = open_field(copy.locating.maps, located, atlases, copy.scan.axes)
+    copy.box = open_field(copy.locating.maps, located, atlases, copy.scan.axes, copy.sketch)
     copy.regions = find_regions(copy.box, switches)
     copy.sequences = [RegionLabelling(copy.box, copy.regions, alignment) for alignment in copy.box.alignments]
     copy.box.maps.forget()
-    del copy.locating
+    del copy.locating, copy.sketch
     return copy
 
 

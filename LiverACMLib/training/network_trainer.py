@@ -1,4 +1,4 @@
-"""Train the overview's network on patches of augmented scans."""
+"""Train a network on patches of scans."""
 
 import copy
 import functools
@@ -7,23 +7,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..learning.maps import maps_of_body
-from ..learning.network import Layer, Network, Trace, fold
-from ..scan.filters import recode
+from ..learning.network import Layer, Network, Trace
 from ..scan.parallel import each
-from ..scan.volume import FULL, HALF, Volume, as_bytes
-from ..stages.overview import INPUTS, body_box, centre_of_body, evened, inputs_from
-from ..structures import Structure
-from .augmentation.augmented_scan import AugmentedScan
 from .backpropagation import Slopes, backpropagate, slope_of_loss
+from .lessons import Lesson
 from .muon import Muon
 
 _HALF_EFFORT = 0.3  # the updates that a network of half the patients gets
-# Sizes of patches in voxels of 3 mm, and how often each is used. Small ones teach most for their cost, but a network
-# that has met no others is lost in a whole scan, and takes the air beside the patient for lung.
-_PATCHES = {(32, 48, 48): 0.7, (48, 64, 64): 0.2, (16, 112, 128): 0.1}
-_BACKGROUND = 0.2  # the patches that are centred anywhere, against those on organs
-_PLACES = 64  # that are kept of each class in each scan, to centre patches on
+_BACKGROUND = 0.2  # the patches that are centred anywhere, against those on structures
 
 
 @dataclass(frozen=True)
@@ -33,35 +24,11 @@ class NetworkPlan:
     channels: tuple[int, ...] = (32, 48, 64, 64)
     rate: float = 0.012
     decay: float = 0.06
-
-
-@dataclass(frozen=True, eq=False)
-class Lesson:
-    """One scan at 3 mm. Its classes are numbered from 1, and 0 is all else."""
-
-    patient: str
-    by_people: int  # how many organs people drew in it
-    ct: Volume
-    numbers: np.ndarray
-    known: np.ndarray  # by number
-    places: dict[int, np.ndarray]  # by number, some of its voxels
-    centre: np.ndarray
-    axes: np.ndarray
-
-
-def lesson_from(scan: AugmentedScan, ct: Volume, classes: Sequence[Structure]) -> Lesson:
-    """`ct` is the whole scan at 3 mm."""
-    whole = maps_of_body(ct)
-    ct = body_box(whole)
-    numbers = np.zeros(ct.grid.shape, np.uint8)
-    for number, organ in enumerate(classes, 1):
-        numbers[scan.truth(organ, ct.grid).within(ct.grid).voxels >= HALF] = number
-    sparse = numbers[::2, ::2, ::2]
-    found = {number: 2 * np.argwhere(sparse == number) for number in np.unique(sparse).tolist()}
-    places = {number: own[np.linspace(0, len(own) - 1, _PLACES).astype(int)] for number, own in found.items()}
-    known = np.array([False, *(organ in scan.case.known for organ in classes)])
-    by_people = len(scan.case.known - scan.case.model_labelled)
-    return Lesson(scan.case.patient, by_people, ct, numbers, known, places, centre_of_body(whole), scan.axes)
+    is_fine: bool = False  # it answers for each voxel, and not for each eight
+    # Of patches, in voxels. Small ones teach most for their cost, but a network that has met no others is lost in a
+    # whole scan, and takes the air beside the patient for lung.
+    sizes: tuple[tuple[int, int, int], ...] = (32, 48, 48), (48, 64, 64), (16, 112, 128)
+    chances: tuple[float, ...] = 0.7, 0.2, 0.1  # of each size
 
 
 def train_out_of_fold(
@@ -94,8 +61,7 @@ def train_network(
     start: Network | None = None,
 ) -> Network:
     """`attention` has how often a patch is centred on each class."""
-    network = copy.deepcopy(start) if start else untrained(INPUTS, plan.channels, len(lessons[0].known), random)
-    network.up.biases[0] += 0 if start else 3  # nearly all is background
+    network = copy.deepcopy(start) if start else _beginner(plan, lessons[0], random)
     optimisers = {layer: [Muon(part, plan.decay) for part in (layer.weights, layer.biases)] for layer in network.layers}
     shown = ((number, [one for one in lessons if number in one.places]) for number in range(len(attention) + 1))
     showing = {number: own for number, own in shown if own}
@@ -104,7 +70,7 @@ def train_network(
     def slopes_on_a_patch(size: np.ndarray, random: np.random.Generator) -> Slopes:
         number = random.choice(list(showing), p=chances / chances.sum())
         lesson = showing[number][random.integers(len(showing[number]))]
-        inputs, shares = _patch(lesson, number, size, random)
+        inputs, shares = lesson.patch(number, size, plan.is_fine, random)
         trace, slopes = Trace(), Slopes()
         backpropagate(network, trace, slope_of_loss(network.apply(inputs, trace), shares, lesson.known), slopes)
         return slopes
@@ -114,7 +80,7 @@ def train_network(
             report(f"update {update + 1} of {plan.updates}")
         progress = (update + 1) / plan.updates
         rate = plan.rate * min(20 * progress, 1, 1.6 * (1.01 - progress))
-        size = random.choice(list(_PATCHES), p=list(_PATCHES.values()))
+        size = random.choice(plan.sizes, p=plan.chances)
         _step(optimisers, each(functools.partial(slopes_on_a_patch, size), random.spawn(plan.patches)), rate)
     return network
 
@@ -132,19 +98,11 @@ def _step(optimisers: Mapping[Layer, Sequence[Muon]], batch: Sequence[Slopes], r
     each(step, optimisers)
 
 
-def _patch(lesson: Lesson, number: int, size: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The inputs around a voxel of one class, a little brighter or darker, and the true shares (classes, voxels)."""
-    shape = np.array(lesson.numbers.shape)
-    wanted = lesson.places[number][random.integers(_PLACES)] - size * random.uniform(0.2, 0.8, 3)
-    low = wanted.astype(int).clip(0, np.maximum(shape - size, 0))
-    box = tuple(map(slice, low, np.minimum(low + size, shape)))
-    knots = np.linspace(0, FULL, 6)
-    table = as_bytes(np.interp(np.arange(FULL + 1), knots, knots + random.normal(0, [0, 5, 6, 10, 12, 8])))
-    eights = fold(evened(lesson.numbers[box])[..., None]).reshape(-1, 8)
-    cells = eights * np.int32(len(eights)) + np.arange(len(eights))[:, None]
-    shares = np.bincount(cells.ravel(), minlength=len(lesson.known) * len(eights)).astype(np.float32) / 8
-    inputs = inputs_from(recode(lesson.ct.crop(box), table), lesson.centre, lesson.axes)
-    return inputs, shares.reshape(len(lesson.known), -1)
+def _beginner(plan: NetworkPlan, lesson: Lesson, random: np.random.Generator) -> Network:
+    inputs, classes = lesson.inputs((slice(0, 2),) * 3, random).shape[3], len(lesson.known)
+    network = untrained(inputs, plan.channels, classes * (8 if plan.is_fine else 1), random)
+    network.up.biases[::classes] += 3  # nearly all is background
+    return network
 
 
 def untrained(inputs: int, channels: Sequence[int], outputs: int, random: np.random.Generator) -> Network:

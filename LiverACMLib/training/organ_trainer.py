@@ -5,17 +5,18 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ..errors import InputError
-from ..learning.maps import maps_of_body
-from ..scan.overlap import dice_of_maps
+from ..learning.maps import maps_of_body, whole_scan_maps
 from ..scan.parallel import each
-from ..scan.resample import at_spacing
+from ..scan.volume import Volume
 from ..stages.organs.context import Context
 from ..stages.organs.organ_model import OrganModel, Score
-from ..stages.overview import overview
+from ..stages.overview import body_box, centre_of_body, overview
 from ..structures import LIVER, Structure, all_organs
+from .augmentation.augmented_scan import AugmentedScan
 from .augmentation.organ_changes import ATTENTION, copies_for_organs
 from .cases import Case
-from .network_trainer import lesson_from, train_out_of_fold
+from .lessons import lesson_of_organs
+from .network_trainer import train_out_of_fold
 from .organ_paper import PaperOrganRecipe, train_levels
 from .organ_recipe import OrganRecipe
 from .refiner_trainer import train_refiners
@@ -43,26 +44,31 @@ def _train_by_network(
 ) -> OrganModel:  # fmt: skip
     report("augmenting")
     scans = copies_for_organs(cases, recipe.copies, random)
-    lessons = each(lambda scan: lesson_from(scan, scan.sample(scan.grid.with_spacing(3.0)), classes), scans)
+
+    def body_of(scan: AugmentedScan) -> tuple[Volume, np.ndarray]:
+        whole = whole_scan_maps(scan)
+        return body_box(whole), centre_of_body(whole)
+
+    bodies = dict(zip(scans, each(body_of, scans), strict=True))
+    lessons = each(lambda scan: lesson_of_organs(scan, *bodies[scan], classes), scans)
     attention = [ATTENTION.get(organ.name, 1) for organ in classes]
     network, unaware_of = train_out_of_fold(recipe.network, lessons, attention, random, report)
 
     report("mapping")
-    kept = max(recipe.refined_copies, len(cases))
-    del scans[kept:], lessons[kept:]
+    del scans[max(recipe.refined_copies, len(cases)) :], lessons
+    bodies = {scan: bodies[scan] for scan in scans}
 
-    def context_of(index: int) -> Context:
-        own = lessons[index]
-        maps = overview(unaware_of[own.patient], classes, own.ct, own.centre, own.axes)
-        return Context(maps_of_body(own.ct), own.centre, own.axes, maps)
+    def context_of(scan: AugmentedScan) -> Context:
+        ct, centre = bodies[scan]
+        maps = overview(unaware_of[scan.case.patient], classes, ct, centre, scan.axes)
+        return Context(maps_of_body(ct), centre, scan.axes, maps)
 
-    contexts = dict(zip(scans, each(context_of, range(len(scans))), strict=True))
-    dice = {
-        (scan, organ): dice_of_maps(first := at_spacing(context.maps[organ.name], 3.0), scan.truth(organ, first.grid))
-        for scan, context in contexts.items()
-        for organ in scan.organs.keys() - scan.case.model_labelled
-        if not scan.altered and organ in classes
-    }
+    contexts = dict(zip(scans, each(context_of, scans), strict=True))
     offered = [organ for organ in classes if organ != LIVER]
-    refiners = train_refiners(offered, contexts, dice, recipe, random, trainer(recipe.samples, random, report))
+    refiners, found = train_refiners(offered, contexts, recipe, random, trainer(recipe.samples, random, report))
+    dice = {
+        (scan, organ): found.get((scan, organ), 0.0)
+        for scan in scans[: len(cases)]
+        for organ in scan.organs.keys() - scan.case.model_labelled
+    }
     return OrganModel(classes, Score.of_each(offered, dice), network, refiners)

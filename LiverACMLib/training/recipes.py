@@ -8,7 +8,7 @@ from .organ_recipe import OrganRecipe
 
 RECIPES = {
     "default": Recipe(),
-    "quick": Recipe(copies=130, surface_copies=80, samples=400_000, updates=1500),
+    "quick": Recipe(copies=130, surface_copies=80, samples=400_000, updates=1500, network=None),
     "paper": PaperRecipe(),
 }
 ORGAN_RECIPES: dict[str, OrganRecipe | PaperOrganRecipe] = {

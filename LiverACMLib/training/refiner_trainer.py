@@ -24,7 +24,7 @@ from .organ_recipe import OrganRecipe
 from .sequence_trainer import Train
 from .surface_trainer import Draft, train_outline, train_surface
 
-Dice = dict[tuple[AugmentedScan, Structure], float]  # of the cases themselves, where people drew the organ
+Dice = dict[tuple[AugmentedScan, Structure], float]
 
 _MOST_BAND_VOXELS = 100e6  # in the boxes that one refiner learns from; it caps the time that lungs take
 _LEAST_DRAWN = 5  # patients
@@ -57,24 +57,25 @@ class _Surface:
 
 
 def train_refiners(
-    organs: Sequence[Structure], contexts: Mapping[AugmentedScan, Context], dice: Dice, recipe: OrganRecipe,
+    organs: Sequence[Structure], contexts: Mapping[AugmentedScan, Context], recipe: OrganRecipe,
     random: np.random.Generator, training: Callable[[str], Train],
-) -> tuple[Refiner, ...]:  # fmt: skip
-    """One for each organ or pair that is found in two patients. Its organs' `dice` become what a user would get."""
+) -> tuple[tuple[Refiner, ...], Dice]:  # fmt: skip
+    """One for each organ or pair that is found in two patients, and the Dice of each find that a user would get."""
     kins = dict.fromkeys(tuple(one for one in organ.kin if one in organs) for organ in organs)
     trained = (
         _train_surface(kin, contexts, recipe, random, training(" and ".join(one.name for one in kin))) for kin in kins
     )
     surfaces, refiners = [surface for surface in trained if surface], []
+    dice: Dice = {}
     for own, presence in zip(surfaces, _presences(surfaces), strict=True):
-        kept = {one.key: one.dice for one in own.outcomes if one.evidence @ presence.weights + presence.intercept > 0}
-        dice |= {key: kept.get(key, 0.0) for key in dice if key[1] in own.organs}
+        kept = {one.key: one.dice for one in own.outcomes if presence.accepts(one.evidence)}
+        dice |= kept
         usual_error = max(1 - float(np.median(list(kept.values()) or [0])), _LEAST_USUAL_ERROR)
         limits = max(1 - _DOUBTFUL * usual_error, _ROUGH_DICE), own.organs[0].most_ml
         refiners.append(
             Refiner(own.organs, own.treatment, own.outline, own.surface, own.calibration, presence, *limits)
         )
-    return tuple(refiners)
+    return tuple(refiners), dice
 
 
 def _train_surface(

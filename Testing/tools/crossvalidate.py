@@ -34,6 +34,7 @@ from LiverACMLib.training.recipes import RECIPES
 FOLDS = 3
 SCORED = "lits", "btcv"  # labelled by people; other cases are only trained on
 WORST_SHOWN = 6
+LOOKALIKES = {"lits022", "lits023"}  # probably one patient, in two folds
 
 
 def scored_cases(cases):
@@ -45,6 +46,14 @@ def fold_of_patients(cases):
     scored = sorted({case.patient for case in scored_cases(cases)})
     phased = sorted({case.patient for case in cases if case.phase} - set(scored))
     return {patient: n % FOLDS for n, patient in enumerate(scored + phased)}
+
+
+def seen_by(cases, fold):
+    """Those that a fold's models may learn from."""
+    folds = fold_of_patients(cases)
+    unseen = {patient for patient, own in folds.items() if own == fold}
+    unseen |= LOOKALIKES if LOOKALIKES & unseen else set()
+    return [case for case in cases if case.patient not in unseen]
 
 
 def read_case(case):
@@ -91,8 +100,7 @@ def trained(path, train_model):
 
 
 def liver_of_fold(cases, fold, recipe, seed, path, carry_phases=False):
-    folds = fold_of_patients(cases)
-    seen = [case for case in cases if folds.get(case.patient) != fold]
+    seen = seen_by(cases, fold)
 
     def train(report):
         loaded = showing(LIVER, load_cases(seen, [LIVER], report).values(), report)

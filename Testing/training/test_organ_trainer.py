@@ -21,7 +21,8 @@ from LiverACMLib.structures import LIVER, SPLEEN, all_organs, named
 from LiverACMLib.training import teaching
 from LiverACMLib.training.augmentation.augmented_scan import AugmentedScan
 from LiverACMLib.training.cases import all_cases, load_case
-from LiverACMLib.training.network_trainer import lesson_from, train_out_of_fold
+from LiverACMLib.training.lessons import lesson_of_organs
+from LiverACMLib.training.network_trainer import train_out_of_fold
 from LiverACMLib.training.organ_paper import PaperOrganRecipe
 from LiverACMLib.training.organ_trainer import train_organs
 from LiverACMLib.training.recipes import ORGAN_RECIPES, RECIPES
@@ -81,7 +82,8 @@ def test_the_papers_recipe_is_trees_on_supervoxels_and_repeats_exactly(cases, tm
 
 def test_the_network_repeats_exactly_with_any_number_of_threads(cases):
     scans, trained = list(map(AugmentedScan, cases)), []
-    lessons = [lesson_from(scan, scan.sample(scan.grid.with_spacing(3.0)), all_organs()[:4]) for scan in scans]
+    bodies = {scan: scan.sample(scan.grid.with_spacing(3.0)) for scan in scans}
+    lessons = [lesson_of_organs(scan, ct, np.zeros(3), all_organs()[:4]) for scan, ct in bodies.items()]
     for threads in 1, 3:
         with using_threads(threads):
             plan, random = replace(TINY_ORGANS.network, updates=15), np.random.default_rng(0)

@@ -40,7 +40,7 @@ class Evidence:
     def signs(self, slice_mm: float) -> np.ndarray:
         """For `Calibration`. Their order is part of the model file's format."""
         located = resample(self.field.maps.get("located"), self.fused.grid)
-        signs = signs_in([located, self.fused, self.outline], self.liver)
+        signs = signs_in([located, self.fused, self.outline, *filter(None, [self.field.sketch])], self.liver)
         disagreement = np.ptp(self.opinions, axis=0) @ np.bincount(self.regions.region_of_voxel) / FULL
         lumps = np.count_nonzero(resample(self.doubt, self.doubt.grid.with_spacing(9.0)).voxels > _CLEAR_DOUBT)
         quantities = [

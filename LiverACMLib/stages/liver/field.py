@@ -11,6 +11,7 @@ from ...scan.volume import HALF, Grid, Volume, as_bytes
 from ..box import box_maps
 from ..surface import Surroundings
 from .align import Alignment, Atlas, align, align_intensities
+from .sketch import agreed
 
 READOUTS = 6  # the rows of `Field.readouts`
 
@@ -26,6 +27,7 @@ class Field:
     alignments: list[Alignment]
     level: float  # the median byte of the located liver
     grain: float  # its median roughness, which is mostly the scan's noise
+    sketch: Volume | None = None  # the network's, in the box
 
     def readouts(self, alignment: Alignment) -> np.ndarray:
         """Features that need no probe: position in the atlas, and what is known of the liver as a whole."""
@@ -38,8 +40,11 @@ class Field:
         return Surroundings(self.maps, self.level, np.linalg.inv(axes), self.readouts(mean))
 
 
-def open_field(whole: Maps, located: Volume, atlases: Sequence[Atlas], axes: np.ndarray) -> Field:
+def open_field(
+    whole: Maps, located: Volume, atlases: Sequence[Atlas], axes: np.ndarray, sketch: Volume | None = None
+) -> Field:
     """Align the atlases and cut out the liver's box. Atlases with a CT find it by themselves, without `located`."""
+    located = agreed(located, sketch) if sketch else located
     body, overview = whole.get("body"), whole.get("body", 6.0)
     alignments = each(
         lambda atlas: align_intensities(overview, atlas.ct, axes) if atlas.ct else align(located, atlas.liver, axes),
@@ -55,4 +60,6 @@ def open_field(whole: Maps, located: Volume, atlases: Sequence[Atlas], axes: np.
     low, high = located.bounds_above(HALF // 2, _MARGIN_MM) or body.grid.bounds
     ct = body.crop(body.grid.box_between(low, high + np.array([0, 0, _LEFT_LOBE_MM])))
     maps, level, grain = box_maps(whole, ct, located)
-    return Field(Maps(maps, prior=prior_on(ct.grid.with_spacing(6.0))), alignments, level, grain)
+    maps = Maps(maps, prior=prior_on(ct.grid.with_spacing(6.0)))
+    sketch = sketch and sketch.within(ct.grid)
+    return Field(Maps(maps, sketch=sketch) if sketch else maps, alignments, level, grain, sketch)

@@ -8,6 +8,7 @@ import numpy as np
 from ...learning.autocontext import Step, steps_from_trees, steps_to_trees
 from ...learning.calibration import Calibration
 from ...learning.modelfile import Tree
+from ...learning.network import Network, network_from_tree, network_to_tree
 from ...scan.volume import Grid, Volume
 from .align import Atlas
 
@@ -52,6 +53,7 @@ class LiverModel:
     switches: Switches
     calibration: Calibration
     limits: LiverLimits = LiverLimits()
+    network: Network | None = None
     name: str = "unsaved liver model"
 
 
@@ -65,7 +67,7 @@ def liver_to_tree(model: LiverModel) -> Tree:
     ]
     stages = {stage: steps_to_trees(getattr(model, stage)) for stage in _VOXEL_STAGES}
     settings = {name: asdict(getattr(model, name)) for name in ("switches", "calibration", "limits")}
-    return {"spaces": spaces, **stages, **settings}
+    return {"spaces": spaces, **stages, **settings, "network": model.network and network_to_tree(model.network)}
 
 
 def liver_from_tree(tree: Tree) -> LiverModel:
@@ -81,7 +83,9 @@ def liver_from_tree(tree: Tree) -> LiverModel:
     )
     orientation, locate, outline, surface = (steps_from_trees(tree[stage]) for stage in _VOXEL_STAGES)
     settings = Switches(**tree["switches"]), Calibration(**tree["calibration"]), LiverLimits(**tree["limits"])
-    return LiverModel(orientation, locate, spaces, outline, surface, *settings)
+    return LiverModel(
+        orientation, locate, spaces, outline, surface, *settings, tree["network"] and network_from_tree(tree["network"])
+    )
 
 
 def _volume(tree: Tree) -> Volume:

@@ -11,12 +11,13 @@ from ...scan.oriented import Scan
 from ...scan.volume import HALF
 from ...structures import LIVER
 from ..anatomy import Anatomy
-from ..surface import finish_surface, settle, start_outline
+from ..surface import settle, start_outline
 from .evidence import Evidence, is_phantom
 from .field import open_field
 from .liver_model import LiverModel
 from .locate import LEAST_LIVER_ML, located_liver, start_locating
 from .sequences import RegionLabelling, find_regions, fuse
+from .sketch import finish_liver, sketch_of
 
 
 def find_liver(anatomy: Anatomy, model: LiverModel, begin: Callable[[str], None]) -> Finding:
@@ -52,9 +53,10 @@ def outline_liver(
     located = located_liver(model.locate, locating.probability, scan.grid)
     if located is None:
         return None
+    sketch = model.network and sketch_of(model.network, locating.maps, located, scan.axes)
 
     begin("align")
-    field = open_field(locating.maps, located, [space.atlas for space in model.spaces], scan.axes)
+    field = open_field(locating.maps, located, [space.atlas for space in model.spaces], scan.axes, sketch)
 
     begin("mean-shift")
     regions = find_regions(field, model.switches)
@@ -73,5 +75,5 @@ def outline_liver(
     around = field.surroundings(scan.axes)
     outline, surface = settle(start_outline(around, fused), model.outline, model.surface, around, scan)
     rival = float(np.sum(locating.probability.voxels >= HALF) / np.sum(located.voxels >= HALF) - 1)
-    liver = finish_surface(surface, scan.grid, LIVER.treatment)
+    liver = finish_liver(surface, outline, field.sketch, scan.grid)
     return Evidence(liver, field, regions, opinions, fused, outline, rival)

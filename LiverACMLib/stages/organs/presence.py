@@ -10,11 +10,12 @@ from ...scan.volume import FULL, Volume
 from .refine import Rough
 
 _FAT_HU = -60
+_SIGNS = 7  # of the calibration's; stored models have weights for so many
 
 
 @dataclass(frozen=True, eq=False)
 class Find:
-    EVIDENCE = 11  # its length
+    EVIDENCE = _SIGNS + 4  # its length
 
     rough: Rough
     result: Volume
@@ -28,7 +29,7 @@ class Find:
         may_be_dark = self.rough.treatment.in_air or self.rough.organ.holds_gas
         is_fat = not may_be_dark and self.rough.around.level < hu_to_byte(_FAT_HU)
         belief = np.log(peak / (FULL + 1 - peak)), np.log(self.rough.fused.millilitres + 1)
-        return np.array([*self.signs, np.log(1 - self.expected_dice + 0.01), *belief, is_fat])
+        return np.array([*self.signs[:_SIGNS], np.log(1 - self.expected_dice + 0.01), *belief, is_fat])
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,10 @@ class Presence:
     intercept: float
 
     def believes(self, find: Find) -> bool:
-        return bool(find.evidence @ self.weights + self.intercept > 0)
+        return self.accepts(find.evidence)
+
+    def accepts(self, evidence: np.ndarray) -> bool:
+        return bool(evidence @ self.weights + self.intercept > 0)
 
 
 @dataclass(frozen=True)

@@ -49,8 +49,8 @@ def random_appearance(random: np.random.Generator, ct: Volume, organ: Volume) ->
     gain = random.uniform(0.1, 0.6) if random.random() < 0.25 else random.uniform(0.7, 1.35)
     phase = phase_table(gain, random.normal(0, 6), keep_bone=random.random() < 0.6)
     level = float(np.median(phase[ct.voxels[inside]])) if inside.any() else float(HALF)
-    # A fatty liver, or one that contrast has not reached yet.
-    change = max(random.uniform(-55, 20), hu_to_byte(0) - level) if random.random() < 0.35 else 0.0
+    # A fatty liver, one that contrast has not reached yet, or one that holds far more than its neighbours.
+    change = max(random.uniform(-55, 55), hu_to_byte(0) - level) if random.random() < 0.45 else 0.0
     within = np.full(organ.grid.shape, change, np.float32)
     if inside.any() and random.random() < 0.45:
         within = lesions(random, organ, level, change)

@@ -24,6 +24,7 @@ class AugmentedScan:
         self.recoded: list[tuple[Volume, np.ndarray]] = []  # where, and by which table
         self.painted_over: list[tuple[Volume, Volume]] = []  # where, and with what
         self.resected: dict[Structure, Volume] = {}  # the part that is gone from an organ's label
+        self.grown: dict[Structure, Volume] = {}  # and what is added to it
         self.appearance: Appearance | None = None
         self.thickened_mm = 0.0
 
@@ -53,7 +54,11 @@ class AugmentedScan:
         bounds = share and self.warp.bounds_of(*share.grid.bounds)
         if not (share and bounds):
             return grid.nothing()
+        if grown := self.grown.get(organ):
+            bounds = np.minimum(bounds[0], grown.grid.bounds[0]), np.maximum(bounds[1], grown.grid.bounds[1])
         share = self.warp.apply(share, grid.crop(grid.box_between(*bounds)))
+        if grown:
+            overlay(share, grown, grown.with_voxels(np.full_like(grown.voxels, FULL)))
         if removed := self.resected.get(organ):
             overlay(share, removed, removed.with_voxels(np.zeros_like(removed.voxels)))
         return share

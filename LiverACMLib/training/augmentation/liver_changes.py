@@ -10,6 +10,7 @@ from ...structures import LIVER
 from ..cases import Case
 from .appearance import random_appearance
 from .augmented_scan import AugmentedScan, augmented
+from .masses import add_effusion, add_mass
 from .pathology import resection
 from .warps import Warp, pulled, random_pose, random_warp
 
@@ -32,6 +33,10 @@ def vary_liver(scan: AugmentedScan, random: np.random.Generator) -> None:
     if random.random() < 0.08:
         removed, filling = resection(random, scan.truth(LIVER, scan.grid.with_spacing(3.0)))
         scan.resected[LIVER], scan.painted_over = removed, [(removed, filling)]
+    elif random.random() < 0.22:
+        add_mass(scan, random)
+    if random.random() < 0.12:
+        add_effusion(scan, random)
     scan.grid = _field_of_view(random, scan)
     liver = scan.truth(LIVER, scan.grid.with_spacing(3.0))
     scan.appearance = random_appearance(random, scan.warp.apply(scan.case.ct, liver.grid), liver)

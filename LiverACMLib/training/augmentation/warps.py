@@ -76,6 +76,23 @@ def swollen(warp: Warp, centre: np.ndarray, growth: float, reach_mm: float) -> W
     return Warp(tuple(warp.sources[0].with_voxels(source) for source in sources))
 
 
+def displaced(warp: Warp, centre: np.ndarray, radii: np.ndarray) -> Warp:
+    """The same warp, after an ellipsoid has grown from nothing at `centre` of the result, and pushed tissue aside."""
+    lattice = warp.sources[0].grid
+    offsets = lattice.all_points() - centre[:, None]
+    distance = np.linalg.norm(offsets / radii[:, None], axis=0) + 1e-6
+    # Near the mass tissue keeps its volume; further off it gives way, so that the ribs stay where they are.
+    room = np.exp(-np.square(np.maximum(distance - 1, 0) / 0.9)) / distance**3
+    before = centre[:, None] + offsets * np.cbrt(np.maximum(1 - room, 0))
+    indices = (before - lattice.origin[:, None]) / _LATTICE_MM
+    return Warp(
+        tuple(
+            one.with_voxels(ndimage.map_coordinates(one.voxels, indices, order=1, mode="nearest"))
+            for one in warp.sources
+        )
+    )
+
+
 def random_pose(random: np.random.Generator) -> np.ndarray:
     """A turn, a stretch and a change of size. One in ten shrinks the patient to a child."""
     size = random.uniform(0.6, 0.85) if random.random() < 0.1 else np.exp(random.normal(0, 0.07))
