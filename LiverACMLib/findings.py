@@ -16,6 +16,7 @@ Kind = Literal[
     "uncertain",  # its expected Dice is low
     "unjudged",  # the model cannot predict its own Dice
     "odd shape",
+    "mass beside",  # it was left out, and may be the structure's own
     "too large",
     "contested",  # a neighbour claims much of it
     "unequal",  # the two of a pair differ in size

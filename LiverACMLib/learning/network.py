@@ -81,10 +81,11 @@ def softmax(scores: np.ndarray) -> np.ndarray:
     return odds
 
 
-def fine_probabilities(scores: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """As (classes, *shape), from a network that answers for each of the eight voxels that were folded into one."""
-    folded = softmax(scores.reshape(*scores.shape[:2], 8 * scores.shape[2], -1)).reshape(-1, *scores.shape[:3], 8)
-    return np.array([unfold(own, shape)[..., 0] for own in folded])
+def fine_maps(scores: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """From a network that answers for each of eight folded voxels: bytes (classes, *shape), without the background."""
+    maps = np.zeros((scores.shape[3] // 8 - 1, *shape), np.uint8)
+    in_slabs(_unfold_probabilities, shape[0], scores, maps)
+    return maps
 
 
 def network_to_tree(network: Network) -> Tree:
@@ -115,3 +116,19 @@ def _add_and_rectify(start: int, stop: int, values: np.ndarray, biases: np.ndarr
     for i in range(len(values)):
         for k in range(len(biases)):
             values[i, k] = max(values[i, k] + biases[k], floor)
+
+
+@kernel
+def _unfold_probabilities(start: int, stop: int, scores: np.ndarray, maps: np.ndarray) -> None:
+    odds = np.empty(len(maps), np.float32)
+    for z in range(start, stop):
+        for y in range(maps.shape[2]):
+            row, corner = scores[z // 2, y // 2], 4 * (z % 2) + 2 * (y % 2)
+            for x in range(maps.shape[3]):
+                background, total = (corner + x % 2) * (len(odds) + 1), np.float32(1)
+                for k in range(len(odds)):
+                    lead = row[x // 2, background + 1 + k] - row[x // 2, background]
+                    odds[k] = np.exp(min(lead, np.float32(60))) if lead > -7 else 0  # which rounds to no byte
+                    total += odds[k]
+                for k in range(len(odds) if total > 1 else 0):
+                    maps[k, z, y, x] = np.int32(odds[k] / total * 255 + 0.5)

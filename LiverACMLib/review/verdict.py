@@ -46,6 +46,11 @@ def about_concerns(finding: Finding, places: Sequence[Place]) -> list[Reason]:
             f"The {name}'s shape is unusual, as after surgery or with a wrong voxel spacing: check the whole outline.",
             about,
         ),
+        Reason(
+            "mass beside",
+            f"A mass may lie against the {name}, and was left out: check whether it is part of it.",
+            about,
+        ),
         Reason("too large", f"The {name} is unusually large, so its expected Dice is unreliable: check it.", about),
         Reason("uncertain", f"The outline of the {name} is uncertain{expected}{where}.", about),
         Reason(

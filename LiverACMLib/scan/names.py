@@ -18,6 +18,12 @@ def voxel_file(path: Path) -> Path:
     return _partner(path, _HEADERS, _VOXELS)
 
 
+def beside(path: Path, part: str) -> Path:
+    """The file for a part of an output: liver-veins.nii.gz for liver.nii.gz."""
+    suffix = path.name[-7:] if path.name.lower().endswith(".nii.gz") else path.suffix
+    return path.with_name(f"{path.name.removesuffix(suffix)}-{part}{suffix}")
+
+
 def _partner(path: Path, own: tuple[str, str], others: tuple[str, str]) -> Path:
     for suffix, likeliest in zip(own, (others, others[::-1]), strict=True):
         if path.name.lower().endswith(suffix):

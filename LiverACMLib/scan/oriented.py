@@ -19,6 +19,10 @@ def hu_to_byte(hu: float) -> float:
     return (hu - WINDOW_HU[0]) * BYTES_PER_HU
 
 
+def byte_to_hu(byte: float) -> float:
+    return byte / BYTES_PER_HU + WINDOW_HU[0]
+
+
 class Scan(Protocol):
     """What the pipeline needs of a CT, be it a user's image or an augmented copy of a training case."""
 

@@ -66,6 +66,16 @@ class Grid:
     def all_points(self) -> np.ndarray:
         return self.points(np.arange(np.prod(self.shape)))
 
+    def along_axes(self) -> list[np.ndarray]:
+        """The voxels' z, y and x, as float32 that broadcast to the grid's shape."""
+        indices = np.ix_(*map(np.arange, self.shape))
+        return [(self.origin[axis] + self.spacing[axis] * indices[axis]).astype(np.float32) for axis in range(3)]
+
+    def distances_from(self, point: np.ndarray, radii: np.ndarray | float = 1) -> np.ndarray:
+        """Of each voxel, in mm or in the radii of an ellipsoid."""
+        parts = zip(self.along_axes(), point.tolist(), np.broadcast_to(radii, 3).tolist(), strict=True)
+        return np.asarray(np.sqrt(sum(np.square((along - middle) / radius) for along, middle, radius in parts)))
+
     def centre_of(self, weights: np.ndarray) -> np.ndarray:
         """The centre of mass, given a weight for each voxel."""
         return np.average(self.all_points(), axis=1, weights=weights.ravel())
@@ -98,6 +108,23 @@ class Volume:
             voxels[tuple(map(slice, low, high))] = self.voxels[tuple(map(slice, low - first, high - first))]
         return Volume(voxels, grid)
 
+    def padded(self, count: int) -> "Volume":
+        return self.within(self.grid.crop(tuple(slice(-count, length + count) for length in self.grid.shape)))
+
+    def at(self, points: np.ndarray) -> np.ndarray:
+        """The values of the voxels that points (3, n) lie in; 0 beyond the grid."""
+        indices = np.rint((points.T - self.grid.origin) / self.grid.spacing).astype(int)
+        inside = indices.clip(0, np.subtract(self.grid.shape, 1))
+        return np.asarray(self.voxels[*inside.T] * (inside == indices).all(axis=1))
+
+    def value_at(self, voxel: tuple[int, ...]) -> int:
+        """Of a crop of a scan's grid, at an index of that grid."""
+        return int(self.at(np.multiply(voxel, self.grid.spacing)[:, None])[0])
+
+    def counts(self) -> np.ndarray:
+        """How many voxels have each byte above 0."""
+        return np.bincount(self.voxels[self.voxels > 0], minlength=FULL + 1)
+
     def bounds_above(self, level: int, margin_mm: float = 0) -> tuple[np.ndarray, np.ndarray] | None:
         """The corners of the voxels that reach `level`, widened by a margin; None if there are none."""
         plane = self.voxels.max(axis=0)
@@ -107,6 +134,20 @@ class Volume:
             return None
         low, high = self.grid.crop(tuple(slice(axis[0], axis[-1] + 1) for axis in reached)).bounds
         return low - margin_mm, high + margin_mm
+
+
+def tight(volume: Volume) -> Volume:
+    """A view of the box that holds all but zeros; of one voxel if there is nothing else."""
+    box = volume.grid.box_between(*volume.bounds_above(1) or (volume.grid.origin, volume.grid.origin))
+    return Volume(volume.voxels[box], volume.grid.crop(box))
+
+
+def room_for(volumes: Iterable[Volume]) -> Grid:
+    """The least grid that holds some crops of one lattice."""
+    grids = [volume.grid for volume in volumes]
+    low, high = np.min([grid.bounds[0] for grid in grids], axis=0), np.max([grid.bounds[1] for grid in grids], axis=0)
+    spacing = grids[0].spacing
+    return Grid(tuple(np.rint((high - low) / spacing).astype(int).tolist()), spacing, low + spacing / 2)
 
 
 def storage_order(voxels: np.ndarray) -> tuple[np.ndarray, tuple[int, ...]]:

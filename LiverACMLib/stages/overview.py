@@ -1,6 +1,7 @@
 """A first map of every organ at once, at 6 mm, by a network that sees each beside its neighbours."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -46,8 +47,7 @@ def inputs_from(ct: Volume, centre: np.ndarray, axes: np.ndarray) -> np.ndarray:
     grid = folded_grid(ct.grid)
     inputs = np.empty((*grid.shape, _INPUTS), np.float32)
     inputs[..., :-2] = _WAYS.take(fold(evened(ct.voxels)[..., None]), axis=0).reshape(*grid.shape, -1)
-    along = (grid.origin - centre)[:, None] + grid.spacing[:, None] * np.arange(max(grid.shape))
-    z, y, x = np.ix_(*(line[:length].astype(np.float32) for line, length in zip(along, grid.shape, strict=True)))
+    z, y, x = replace(grid, origin=grid.origin - centre).along_axes()
     for channel, (a, b, c) in zip((-2, -1), (axes[1:] / _BODY_MM).tolist(), strict=True):
         inputs[..., channel] = a * z + b * y + c * x
     return inputs

@@ -26,6 +26,7 @@ class Evidence:
     fused: Volume
     outline: Volume
     rival: float = 0.0  # how much else was located as liver, as a share of this one
+    lump: Volume | None = None  # a mass beside it that was passed over
 
     @property
     def shape_fit(self) -> float:
@@ -36,6 +37,13 @@ class Evidence:
         """At 3 mm, how far the atlases disagree or the outline's classifier hesitates."""
         disagreement = self.regions.paint(np.ptp(self.opinions, axis=0), self.fused).voxels
         return self.fused.with_voxels(as_bytes(0.5 * disagreement + hesitation(self.outline)))
+
+    @property
+    def doubt_with_lump(self) -> Volume:
+        if not self.lump:
+            return self.doubt
+        lump = resample(self.lump, self.doubt.grid)
+        return lump.with_voxels(np.maximum(self.doubt.voxels, lump.voxels))
 
     def signs(self, slice_mm: float) -> np.ndarray:
         """For `Calibration`. Their order is part of the model file's format."""

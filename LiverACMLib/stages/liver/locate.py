@@ -3,15 +3,20 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import ndimage
 
 from ...learning.autocontext import Step
 from ...learning.band import BandLabelling
 from ...learning.maps import TISSUE, Maps
 from ...scan.components import main_pieces
+from ...scan.filters import blur
 from ...scan.oriented import Scan
+from ...scan.resample import resample
 from ...scan.volume import HALF, Grid, Volume, as_bytes
 
 LEAST_LIVER_ML = 15.0  # a smaller find is dropped
+_HOPE, _LEAST_LUMP_ML = 20, 40.0  # a byte of the located map, and how much must reach it
+_TO_SPLEEN_MM = 45.0  # from the liver's centre, leftwards
 
 
 def start_locating(whole: Maps, scan: Scan) -> BandLabelling:
@@ -35,3 +40,21 @@ def located_liver(steps: Sequence[Step], probability: Volume, scan: Grid) -> Vol
     if np.count_nonzero(kept & (probability.voxels >= HALF)) * probability.grid.voxel_ml < LEAST_LIVER_ML:
         return None
     return probability.with_voxels(probability.voxels * kept)
+
+
+def lump_beside(probability: Volume, liver: Volume, axes: np.ndarray) -> Volume | None:
+    """The mask of a mass that touches the liver and that locating gave a chance, unless it lies where the spleen does.
+
+    Whether such a mass hangs from the liver or only lies against it is often more than one scan can tell.
+    """
+    hope = probability.crop(probability.grid.box_around([liver], 90.0))
+    own = resample(liver, hope.grid.crop(hope.grid.box_around([liver]))).within(hope.grid)
+    candidates = (hope.voxels > _HOPE) & ((halo := blur(own, 2)).voxels < 25)
+    pieces = ndimage.label(ndimage.maximum_filter(ndimage.minimum_filter(candidates, 3), 3))[0]
+    sizes = np.bincount(pieces.ravel()) * hope.grid.voxel_ml
+    for number in np.flatnonzero(sizes[1:] >= _LEAST_LUMP_ML) + 1:
+        lump = pieces == number
+        leftwards_mm = (axes @ (hope.grid.centre_of(lump) - hope.grid.centre_of(own.voxels + 1e-9)))[2]
+        if leftwards_mm < _TO_SPLEEN_MM and blur(halo, 4).voxels[lump].max() > 8:
+            return hope.with_voxels(lump * np.uint8(HALF))
+    return None

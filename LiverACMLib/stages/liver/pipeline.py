@@ -15,7 +15,7 @@ from ..surface import settle, start_outline
 from .evidence import Evidence, is_phantom
 from .field import open_field
 from .liver_model import LiverModel
-from .locate import LEAST_LIVER_ML, located_liver, start_locating
+from .locate import LEAST_LIVER_ML, located_liver, lump_beside, start_locating
 from .sequences import RegionLabelling, find_regions, fuse
 from .sketch import finish_liver, sketch_of
 
@@ -30,13 +30,16 @@ def find_liver(anatomy: Anatomy, model: LiverModel, begin: Callable[[str], None]
     confidence = float(model.calibration.expected_dice(evidence.signs(scan.grid.spacing.max())))
     is_unsure, in_abdomen = threshold is not None and confidence < threshold, anatomy.is_in_abdomen(evidence.fused)
     # A model that cannot judge itself may be of patients unlike any that the anatomy's classifier has met.
-    is_stray = not in_abdomen and threshold is not None and confidence < limits.beyond_doubt
+    least = limits.beyond_doubt if not in_abdomen else 0 if anatomy.is_trunk else limits.sure
+    is_stray = threshold is not None and confidence < least
     is_speck = evidence.liver.millilitres < (LEAST_LIVER_ML if confidence >= limits.sure else limits.least_unsure_ml)
-    if is_stray or is_speck or (is_unsure and is_phantom(evidence.field.maps)):
+    is_suspect = is_unsure or (threshold is not None and not in_abdomen)
+    if is_stray or is_speck or (is_suspect and is_phantom(evidence.field.maps)):
         return nothing
     return (
-        Finding(LIVER, evidence.liver, confidence, evidence.doubt, nothing.concerns)
+        Finding(LIVER, evidence.liver, confidence, evidence.doubt_with_lump, nothing.concerns)
         .concerned("uncertain", is_unsure)
+        .concerned("mass beside", evidence.lump is not None)
         .concerned("odd shape", bool(model.locate) and evidence.shape_fit < limits.least_fit)
         .concerned("no abdomen", not in_abdomen)
         .concerned("stacked", evidence.rival > limits.most_rival)
@@ -53,7 +56,7 @@ def outline_liver(
     located = located_liver(model.locate, locating.probability, scan.grid)
     if located is None:
         return None
-    sketch = model.network and sketch_of(model.network, locating.maps, located, scan.axes)
+    sketch = sketch_of(model.network, locating.maps, located, scan.axes) if model.network else None
 
     begin("align")
     field = open_field(locating.maps, located, [space.atlas for space in model.spaces], scan.axes, sketch)
@@ -76,4 +79,5 @@ def outline_liver(
     outline, surface = settle(start_outline(around, fused), model.outline, model.surface, around, scan)
     rival = float(np.sum(locating.probability.voxels >= HALF) / np.sum(located.voxels >= HALF) - 1)
     liver = finish_liver(surface, outline, field.sketch, scan.grid)
-    return Evidence(liver, field, regions, opinions, fused, outline, rival)
+    lump = sketch and lump_beside(locating.probability, outline, scan.axes)
+    return Evidence(liver, field, regions, opinions, fused, outline, rival, lump)

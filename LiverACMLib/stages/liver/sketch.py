@@ -3,10 +3,10 @@
 import numpy as np
 
 from ...learning.maps import Maps
-from ...learning.network import Network, fine_probabilities
+from ...learning.network import Network, fine_maps
 from ...scan.components import solid
 from ...scan.resample import resample
-from ...scan.volume import FULL, HALF, Grid, Volume, as_bytes
+from ...scan.volume import HALF, Grid, Volume, as_bytes
 from ...structures import LIVER
 from ..overview import centre_of_body, inputs_from
 from ..surface import finish_surface
@@ -26,7 +26,7 @@ def sketch_of(network: Network, whole: Maps, located: Volume, axes: np.ndarray) 
     """The liver's probability at 3 mm."""
     ct = box_around(whole, located)
     scores = network.apply(inputs_from(ct, centre_of_body(whole), axes))
-    return ct.with_voxels(as_bytes(FULL * fine_probabilities(scores, ct.grid.shape)[1]))
+    return ct.with_voxels(fine_maps(scores, ct.grid.shape)[0])
 
 
 def agreed(located: Volume, sketch: Volume) -> Volume:
