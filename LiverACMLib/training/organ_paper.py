@@ -7,13 +7,14 @@ import numpy as np
 
 from ..learning.maps import whole_scan_maps
 from ..learning.probes import Probes, shells
+from ..learning.score import Score
 from ..scan.overlap import dice_of_maps
 from ..scan.parallel import each
 from ..stages.organs.context import READOUTS_PER_CLASS
 from ..stages.organs.descriptors import DESCRIPTORS
 from ..stages.organs.fusion import fuse, won_by
 from ..stages.organs.hierarchy import BODY_READOUTS, SIZES_MM, Hierarchy
-from ..stages.organs.organ_model import OrganModel, Score, Settings
+from ..stages.organs.organ_model import OrganModel, Settings
 from ..structures import LIVER, Structure
 from . import teaching
 from .augmentation.augmented_scan import AugmentedScan
@@ -30,14 +31,9 @@ class PaperOrganRecipe:
     samples: int = 200_000
     rounds: int = 300
     settings: Settings = field(default_factory=lambda: Settings(least_hope=1, one_piece=True))
-    favours_mistakes: bool = True
     position: bool = True
     wide_context: bool = True
     far_probes: bool = True
-
-    def importance(self, wanted: np.ndarray, inherited: np.ndarray) -> np.ndarray:
-        weigh = teaching.by_confidence_in_organs if self.favours_mistakes else teaching.by_confidence
-        return weigh(wanted, inherited)
 
     def probes(self, random: np.random.Generator, size_mm: float, found: Sequence[Structure]) -> tuple[Probes, ...]:
         """Besides the descriptors. `found` are the classes that the level before has mapped."""
@@ -59,7 +55,7 @@ def train_levels(
 ) -> OrganModel:  # fmt: skip
     scans = list(map(AugmentedScan, cases))
     hierarchies = each(lambda scan: Hierarchy(scan, whole_scan_maps(scan), recipe.settings, classes), scans)
-    examples = each(lambda pair: _example(*pair, recipe), zip(scans, hierarchies, strict=True))
+    examples = each(lambda pair: _example(*pair), zip(scans, hierarchies, strict=True))
     levels = trainer(recipe.samples, random, report)("levels")(recipe.levels(random, classes), examples)
 
     report("fusing")
@@ -73,11 +69,11 @@ def train_levels(
     return OrganModel(classes, Score.of_each(offered, dice), levels=levels, settings=recipe.settings)
 
 
-def _example(scan: AugmentedScan, hierarchy: Hierarchy, recipe: PaperOrganRecipe) -> Example:
+def _example(scan: AugmentedScan, hierarchy: Hierarchy) -> Example:
     truth = teaching.true_classes(scan, hierarchy.classes, hierarchy.image.grid)
 
     def teach() -> tuple[np.ndarray, np.ndarray]:
         wanted = teaching.targets(hierarchy.supervoxels, truth, [one in scan.case.known for one in hierarchy.classes])
-        return wanted, recipe.importance(wanted, hierarchy.levels[-1].probabilities)
+        return wanted, teaching.by_confidence(wanted, hierarchy.levels[-1].probabilities)
 
     return Example(scan.case.patient, hierarchy, teach)

@@ -53,13 +53,6 @@ def by_confidence(wanted: np.ndarray, inherited: np.ndarray) -> np.ndarray:
     return np.where(confidence > 0.6, confidence, 0) * rarity * ~np.isnan(wanted).all(axis=1)
 
 
-def by_confidence_in_organs(wanted: np.ndarray, inherited: np.ndarray) -> np.ndarray:
-    """Most where the level before was confident of an organ or missed one, and the more so the smaller the organ."""
-    claims = np.where(np.isnan(wanted), 0, np.maximum(wanted, inherited.T / FULL))
-    weights = (claims / np.sqrt(claims.sum(axis=0) + 10)).sum(axis=1)
-    return (weights + 0.7 * weights.sum() / max(len(weights), 1) + 1e-6) * ~np.isnan(wanted).all(axis=1)
-
-
 def misled(random: np.random.Generator, whole: Maps, claim: Claim) -> Claim:
     """The claim with one end missing, or with a neighbour that looks alike taken in.
 

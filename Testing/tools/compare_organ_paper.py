@@ -1,7 +1,8 @@
 """Score the organ paper's recipe as published, as we train it, and with each of our departures undone.
 
-It trains on the scans that `label_by_model` wrote for fold 0, and scores that fold's patients. The liver here is the
-supervoxels' own. To save time it learns only the six large organs. The models are kept in OUT.
+It trains on the scans that `label_by_model` wrote for fold 0, and scores that fold's patients; our own recipe is
+then scored on all folds. The liver here is the supervoxels' own.
+To save time it learns only the six large organs. The models are kept in OUT.
 """
 
 import functools
@@ -24,12 +25,12 @@ from LiverACMLib.structures import organs_named
 from LiverACMLib.training.cases import all_cases, load_cases
 from LiverACMLib.training.organ_paper import PaperOrganRecipe
 from LiverACMLib.training.organ_trainer import train_organs
-from Testing.tools.crossvalidate import parser_for_folders, trained
+from Testing.tools.crossvalidate import FOLDS, parser_for_folders, trained
 from Testing.tools.crossvalidate_organs import drawn_by_people, labelled_for, organ_folds, scored_organs
 
 ORGANS = organs_named("liver,spleen,kidneys,lungs")
 OURS, PAPERS_WINDOW = PaperOrganRecipe(), (0.0, 150.0)
-UNDONE = {"favours_mistakes": False, "position": False, "wide_context": False, "far_probes": False}
+UNDONE = {"position": False, "wide_context": False, "far_probes": False}
 UNDONE |= {"settings": Settings(window_hu=PAPERS_WINDOW, least_hope=0)}
 
 
@@ -48,7 +49,6 @@ RECIPES = {
     "as published with signed gradients": WithSignedGradients(**UNDONE),
     "without position or probes": replace(OURS, position=False, wide_context=False, far_probes=False),
     "without probes": replace(OURS, wide_context=False, far_probes=False),
-    "with the paper's sampling": replace(OURS, favours_mistakes=False),
     "with the paper's window": replace(OURS, settings=replace(OURS.settings, window_hu=PAPERS_WINDOW)),
 }
 
@@ -69,24 +69,30 @@ def main(arguments=None):
     options = parser_for_folders(__doc__).parse_args(arguments)
     cases = all_cases(options.scans)
     folds = organ_folds(cases)
-    unseen = [case for case in cases if folds.get(case.patient) == 0 and set(drawn_by_people(case)) & set(ORGANS)]
-    seen = functools.cache(lambda: list(load_cases(labelled_for(options.out, 0), ORGANS, print).values()))
+    drawn = [case for case in cases if set(drawn_by_people(case)) & set(ORGANS)]
+    seen = functools.lru_cache(1)(
+        lambda fold: list(load_cases(labelled_for(options.out, fold), ORGANS, print).values())
+    )
 
-    def print_row(name, model):
+    def model_of(name, fold):
+        path = options.out / f"paper organs {name}{fold or ''}.npz"
+        return trained(path, lambda report: Model(organs=train_organs(seen(fold), RECIPES[name], 0, report))).organs
+
+    def print_row(name, *models):
+        """With a model for each fold, from fold 0 on."""
+        unseen = [case for case in drawn if folds.get(case.patient) in range(len(models))]
         with using_threads():
-            rows = each(lambda case: jaccards(case, model), unseen)
-        medians = (np.median([row[organ] for row in rows if organ in row]) for organ in ORGANS)
-        print(f"{name:36}", *(f"{median:12.1f}" for median in medians), flush=True)
+            rows = each(lambda case: jaccards(case, models[folds[case.patient]]), unseen)
+        own = ([row[organ] for row in rows if organ in row] for organ in ORGANS)
+        print(f"{name:36}", *(f"{np.median(values):8.1f} ({len(values):2})" for values in own), flush=True)
 
-    print(f"{'median Jaccard %':36}", *(f"{organ.name:>12}" for organ in ORGANS))
-    print(f"{'scans':36}", *(f"{sum(organ in scored_organs(case) for case in unseen):12}" for organ in ORGANS))
-    for name, recipe in RECIPES.items():
-        path = options.out / f"paper organs {name}.npz"
-        model = trained(path, lambda report, own=recipe: Model(organs=train_organs(seen(), own, 0, report))).organs
-        print_row(name, model)
-        if recipe is OURS:
+    print(f"{'median Jaccard % (scans)':36}", *(f"{organ.name:>13}" for organ in ORGANS))
+    for name in RECIPES:
+        print_row(name, model := model_of(name, 0))
+        if name == "ours":
             print_row("without the CRF", replace(model, settings=replace(model.settings, smoothness=0)))
             print_row("with its strays", replace(model, settings=replace(model.settings, one_piece=False)))
+    print_row("ours, on all folds", *(model_of("ours", fold) for fold in range(FOLDS)))
 
 
 if __name__ == "__main__":

@@ -8,13 +8,13 @@ import SimpleITK as sitk
 from LiverACMLib import InputError, segment
 from LiverACMLib.cli import main
 from LiverACMLib.learning.maps import whole_scan_maps
+from LiverACMLib.learning.score import Score
 from LiverACMLib.learning.trees import Trees
 from LiverACMLib.model import Model, load_model, save_model
 from LiverACMLib.scan.oriented import OrientedScan
 from LiverACMLib.scan.overlap import dice_of_maps
 from LiverACMLib.scan.parallel import using_threads
 from LiverACMLib.scan.resample import resample
-from LiverACMLib.stages.organs.organ_model import Score
 from LiverACMLib.stages.organs.pipeline import outline_organs
 from LiverACMLib.stages.organs.supervoxels import Supervoxels
 from LiverACMLib.structures import LIVER, SPLEEN, all_organs, named
@@ -135,7 +135,6 @@ def test_sampling_follows_the_confidence_of_the_level_before():
     inherited = np.zeros((8, 4), np.uint8)
     inherited[1] = 0, 128, 204, 255
     assert teaching.by_confidence(np.zeros((4, 8)), inherited) == pytest.approx([1, 0, 0.8, 1])
-    assert np.diff(teaching.by_confidence_in_organs(np.zeros((4, 8)), inherited)).min() > 0
 
 
 @pytest.mark.parametrize(
