@@ -1,29 +1,42 @@
 """A result from labels that someone drew or edited."""
 
+import os
+import re
+from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
 from .captions import WITHIN_LIVER
 from .errors import InputError
 from .findings import Finding, Reason
-from .model import bundled
+from .model import ModelChoice, bundled
 from .painting import map_of
+from .request import layers_for
 from .result import Result
 from .review import verdict
 from .review.extent import extent_of
 from .review.label_checks import LabelCheck
 from .review.label_files import LabelChoice, open_labels
+from .review.layer_files import Drawn, drawn_layers
 from .review.placing import Placed, placed_on
-from .review.stamps import Stamp, digest_of, stamps_in
+from .review.stamps import Stamp, digest_of, note_in, stamps_in
 from .scan.coverage import CoveredScan
 from .scan.oriented import OrientedScan
 from .scan.parallel import using_threads
 from .scan.source import ImageChoice, Source, open_ct
+from .scan.volume import Volume
 from .stages.anatomy import Anatomy
-from .structures import LIVER, Structure
+from .structures import LIVER, OrganChoice, Structure
 
 
 def from_labels(
-    image: ImageChoice, labels: LabelChoice, *, series: str | None = None, threads: int | None = None
+    image: ImageChoice,
+    labels: LabelChoice,
+    *,
+    series: str | None = None,
+    layers: OrganChoice | None = None,
+    model: ModelChoice = None,
+    threads: int | None = None,
 ) -> Result:
     """The same kind of result as `segment` gives, with exactly these labels.
 
@@ -31,12 +44,17 @@ def from_labels(
         image: The CT, as `segment` takes it.
         labels: A label map with LiverACM's values, a 0/255 mask of the liver, or a .seg.nrrd; as a path or an image.
         series: As `segment` takes it.
+        layers: As `segment` takes them. Those that the .seg.nrrd holds, or that lie beside the label map, are used in
+            any case; the others are found in this liver.
+        model: For those layers.
         threads: All cores by default.
 
     Raises:
         InputError: Either cannot be used, or the labels do not lie on the CT's voxels.
     """
     source, given = open_ct(image, series), open_labels(labels)
+    if kind := re.match(r"LiverACM (\w+):", note_in(given)):
+        raise InputError(f"These labels are of the liver's {kind[1]}; give the label map of the liver itself.")
     with using_threads(threads):
         anatomy = anatomy_of(source)
         layout = anatomy.scan.layout
@@ -56,7 +74,28 @@ def from_labels(
         notes = source.provenance.notes + (WITHIN_LIVER,) * bool(placed.within_liver)
         source = replace(source, provenance=replace(source.provenance, notes=notes))
         name = next((stamp.model for stamp in stamps.values() if stamp.model), "none")
-        return Result.of(on_scan, findings, reasons, name, source, anatomy)
+        result = Result.of(on_scan, findings, reasons, name, source, anatomy)
+    path = Path(labels) if isinstance(labels, str | os.PathLike) else None
+    drawn, tumours = drawn_layers(layout, given, path)
+    return with_drawn(result, drawn, layers, model, threads, tumours)
+
+
+def with_drawn(
+    result: Result, drawn: Mapping[str, Drawn], layers: OrganChoice | None = None, model: ModelChoice = None,
+    threads: int | None = None, tumours: Volume | None = None,
+) -> Result:  # fmt: skip
+    """With the layers that came with the labels, and then those of `layers` that did not."""
+    names = [*drawn, *layers_for(layers, model)[0]]
+    if not names:
+        return result
+    result = result.hosting(model)
+    assert result.inside
+    # A layer that nobody has changed was made for the liver as the model drew it.
+    kept = {name: own for name, own in drawn.items() if own.edited or not result.findings[LIVER].edited}
+    with using_threads(threads):
+        inside = result.inside.taking(kept).adding(names)
+        inside = inside.with_tumours(tumours) if tumours else inside
+    return replace(result, inside=inside, unsigned=tuple(name for name in inside.layers if name not in kept))
 
 
 def anatomy_of(source: Source, reversed_axes: tuple[int, ...] = ()) -> Anatomy:

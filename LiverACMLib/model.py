@@ -13,6 +13,7 @@ from .stages.clicks import ClickModel, clicks_from_tree, clicks_to_tree
 from .stages.liver.liver_model import LiverModel, liver_from_tree, liver_to_tree
 
 if TYPE_CHECKING:  # elsewhere imported when needed, so that the liver alone never waits for it
+    from .stages.layers.layer_model import LayerModel
     from .stages.organs.organ_model import OrganModel
 
 BUNDLED = Path(__file__).with_name("models")
@@ -24,6 +25,7 @@ class Model:
     organs: "OrganModel | None" = None
     anatomy: AnatomyModel | None = None
     clicks: ClickModel | None = None
+    layers: "LayerModel | None" = None
 
 
 ModelChoice = Model | str | os.PathLike[str] | None
@@ -44,6 +46,10 @@ def save_model(model: Model, path: Path) -> None:
         from .stages.organs.organ_model import organs_to_tree
 
         tree["organs"] = organs_to_tree(model.organs)
+    if model.layers:
+        from .stages.layers.layer_model import layers_to_tree
+
+        tree["layers"] = layers_to_tree(model.layers)
     tree |= {"anatomy": anatomy_to_tree(model.anatomy)} if model.anatomy else {}
     write_model(path, tree | ({"clicks": clicks_to_tree(model.clicks)} if model.clicks else {}))
 
@@ -57,20 +63,25 @@ def load_model(path: Path) -> Model:
         model.organs and replace(model.organs, name=name.format("organ")),
         model.anatomy,
         model.clicks,
+        model.layers and replace(model.layers, name=name.format("layer")),
     )
 
 
 def _from_tree(tree: Tree, version: int) -> Model:
     tree = up_to_date(tree, version)
-    if not tree.keys() & {"liver", "organs", "anatomy", "clicks"}:
+    if not tree.keys() & {"liver", "organs", "anatomy", "clicks", "layers"}:
         raise ValueError("a model needs a part")
     model = Model(
         liver=liver_from_tree(tree["liver"]) if "liver" in tree else None,
         anatomy=anatomy_from_tree(tree["anatomy"]) if "anatomy" in tree else None,
         clicks=clicks_from_tree(tree["clicks"]) if "clicks" in tree else None,
     )
-    if "organs" not in tree:
-        return model
-    from .stages.organs.organ_model import organs_from_tree
+    if "organs" in tree:
+        from .stages.organs.organ_model import organs_from_tree
 
-    return replace(model, organs=organs_from_tree(tree["organs"]))
+        model = replace(model, organs=organs_from_tree(tree["organs"]))
+    if "layers" in tree:
+        from .stages.layers.layer_model import layers_from_tree
+
+        model = replace(model, layers=layers_from_tree(tree["layers"]))
+    return model

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from .errors import InputError
 from .findings import Finding, Reason
-from .model import ModelChoice
+from .model import Model, ModelChoice
 from .painting import paint
 from .request import Request, request_for
 from .result import Result
@@ -32,6 +32,7 @@ def segment(
     *,
     series: str | None = None,
     organs: OrganChoice = "liver",
+    layers: OrganChoice | None = None,
     model: ModelChoice = None,
     threads: int | None = None,
     progress: Progress = lambda stage: None,
@@ -43,6 +44,7 @@ def segment(
             NRRD or MetaImage file, a DICOM folder, one file of a series, or a zip.
         series: Where a DICOM path holds several scans, the UID or number of one; "/2" after it names a phase.
         organs: "all", or names such as ["liver", "spleen"] or "liver,spleen". Only the work for those is done.
+        layers: "all", or any of "segments", "veins" and "lesions": what to find inside the liver.
         model: A file made by `liveracm train`; the bundled model by default.
         threads: All cores by default. The labels are the same for any number.
         progress: Called with the name of each stage as it begins.
@@ -52,7 +54,7 @@ def segment(
     """
     if threads is not None and threads < 1:
         raise InputError(f"threads is {threads}; give 1 or more.")
-    request, source = request_for(organs, model), open_ct(image, series)
+    request, source = request_for(organs, model, layers), open_ct(image, series)
     if not is_compiled(_sentinel):
         progress("compile")
         compile_for_any_scan()
@@ -71,7 +73,11 @@ def segment(
         labels, findings = paint([_on_covered_part(finding, scan) for finding in findings], scan.layout)
 
         progress("confidence")
-        return Result.of(labels, findings, view.reasons(findings), request.model_name, source, view.anatomy)
+        result = Result.of(labels, findings, view.reasons(findings), request.model_name, source, view.anatomy)
+    if not request.layers:
+        return result
+    progress("layers")
+    return result.with_layers(request.layers, Model(layers=request.layer_model), threads)
 
 
 def _on_covered_part(finding: Finding, scan: CoveredScan) -> Finding:

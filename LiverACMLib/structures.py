@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from .errors import InputError
 
 Code = tuple[str, str]  # in SNOMED CT, and its meaning
 OrganChoice = str | Iterable[str]
-CATEGORY = "123037004", "Anatomical Structure"
+LAYERS = "segments", "veins", "lesions"  # of the liver, each with labels of its own
+MOST_LESIONS = 250
 _SIDE_CODES = {"right": ("24028007", "Right"), "left": ("7771000", "Left")}
 
 
@@ -31,7 +32,7 @@ class Treatment:
 
 @dataclass(frozen=True)
 class Structure:
-    """Colours and codes are those of Slicer's general anatomy list. The two of a pair share a code."""
+    """Organs' colours and codes are those of Slicer's general anatomy list. The two of a pair share a code."""
 
     name: str
     value: int  # in its layer's label map
@@ -39,7 +40,8 @@ class Structure:
     code: Code
     side: Literal["right", "left"] | None = None
     layer: str = "labels"
-    parent: str | None = None  # the structure that it lies in
+    category: Code = "123037004", "Anatomical Structure"
+    numeral: str = ""  # as surgeons write its value
     precedence: int = 99  # of two that claim a voxel, the lower number wins
     most_ml: float | None = None  # larger ones were rare in training, so their expected Dice is unreliable
     is_elusive: bool = False  # even a true find of it is often doubtful
@@ -51,7 +53,7 @@ class Structure:
 
     @property
     def title(self) -> str:
-        return self.name.capitalize()
+        return f"Segment {self.numeral}" if self.numeral else self.name.capitalize()
 
     @property
     def key(self) -> str:
@@ -77,11 +79,11 @@ class Structure:
 
     @property
     def terminology(self) -> str:
-        codes = "~".join("^".join(("SCT", *code)) if code else "^^" for code in (CATEGORY, self.code, self.side_code))
-        return (
-            f"Segmentation category and type - 3D Slicer General Anatomy list~{codes}"
-            "~Anatomic codes - DICOM master list~^^~^^"
+        codes = "~".join(
+            "^".join(("SCT", *code)) if code else "^^" for code in (self.category, self.code, self.side_code)
         )
+        context = "DICOM master list" if self.layer in ("segments", "veins") else "3D Slicer General Anatomy list"
+        return f"Segmentation category and type - {context}~{codes}~Anatomic codes - DICOM master list~^^~^^"
 
 
 _KIDNEY, _LUNG = ("64033007", "Kidney"), ("39607008", "Lung")
@@ -98,6 +100,19 @@ _HARD_TO_SEE = Treatment(
     landmarks=("liver", "spleen", "right kidney", "left kidney", "pancreas"),
     phase_from=("liver", "spleen"),
 )
+
+_COUINAUD = {
+    "I": ("71133005", (190, 180, 165)),
+    "II": ("277956007", (0, 158, 115)),
+    "III": ("277957003", (150, 220, 140)),
+    "IV": ("277958008", (230, 159, 0)),
+    "V": ("277959000", (245, 170, 200)),
+    "VI": ("277960005", (150, 110, 220)),
+    "VII": ("277961009", (130, 200, 235)),
+    "VIII": ("277962002", (213, 94, 60)),
+}
+SECTIONS = {"left lateral": (2, 3), "left medial": (4,), "right anterior": (5, 8), "right posterior": (6, 7)}
+HALVES = {"right": (5, 6, 7, 8), "left": (2, 3, 4)}  # segment I is listed apart
 
 # fmt: off
 STRUCTURES = [
@@ -126,12 +141,29 @@ STRUCTURES = [
               precedence=1, across=(-0.3, 0.5), treatment=_ARTERY),
     Structure("vena cava", 12, (0, 151, 206), ("64131007", "Inferior vena cava"),
               precedence=2, is_elusive=True, hugs_liver=True, across=(-0.6, 0.2), below_dome_mm=115, treatment=_VEIN),
+    *(Structure(f"segment {value}", value, colour, (code, f"Couinaud hepatic segment {numeral}"),
+                layer="segments", numeral=numeral)
+      for value, (numeral, (code, colour)) in enumerate(_COUINAUD.items(), 1)),
+    Structure("portal vein", 1, (200, 70, 200), ("32764006", "Portal vein"), layer="veins"),
+    Structure("hepatic vein", 2, (40, 120, 255), ("8993003", "Hepatic vein"), layer="veins"),
+    Structure("lesions", 1, (255, 225, 40), ("4147007", "Mass"), layer="lesions",
+              category=("49755003", "Morphologically Altered Structure")),
+    Structure("remnant", 1, (90, 200, 130), ("10200004", "Liver"), layer="plan"),
+    Structure("resection", 2, (235, 110, 90), ("10200004", "Liver"), layer="plan"),
 ]
 # fmt: on
 
 
 def all_organs() -> list[Structure]:
-    return [structure for structure in STRUCTURES if structure.layer == "labels"]
+    return in_layer("labels")
+
+
+def in_layer(layer: str) -> list[Structure]:
+    return [structure for structure in STRUCTURES if structure.layer == layer]
+
+
+def numbered_lesion(number: int) -> Structure:
+    return replace(named("lesions"), name=f"lesion {number}", value=number)
 
 
 def named(name: str) -> Structure:
@@ -146,11 +178,34 @@ LIVER, SPLEEN = named("liver"), named("spleen")
 
 def organs_named(choice: OrganChoice) -> list[Structure] | None:
     """In the table's order; None for "all", which leaves the choice to the model. A plural names both of a pair."""
-    words = choice.split(",") if isinstance(choice, str) else choice if isinstance(choice, Iterable) else [choice]
-    names = {re.sub(r"[\s_-]+", " ", str(word).strip().lower()) for word in words} - {""}
+    names = words_in(choice)
     spellings = {organ: {organ.name, *([f"{organ.code[1].lower()}s"] if organ.side else [])} for organ in all_organs()}
     unknown = names.difference(["all"], *spellings.values())
     if unknown or not names:
         fault = f"There is no organ called {min(unknown)!r}" if unknown else "No organ is named"
         raise InputError(f"{fault}; give all, or any of {', '.join(organ.key for organ in spellings)}.")
     return None if "all" in names else [organ for organ, own in spellings.items() if own & names]
+
+
+def layers_named(choice: OrganChoice | None) -> list[str] | None:
+    """As `organs_named`, but the choice may be of none."""
+    names = words_in(choice or ())
+    if unknown := names - {"all", *LAYERS}:
+        raise InputError(f"There is no layer called {min(unknown)!r}; give all, or any of {', '.join(LAYERS)}.")
+    return None if "all" in names else [layer for layer in LAYERS if layer in names]
+
+
+def part_named(name: str) -> tuple[str, int | None] | None:
+    """The layer that a name is of, and the value in it if the name is not the layer's own; None for no such name."""
+    names = words_in(name)
+    for one in (one for layer in LAYERS for one in in_layer(layer)):
+        if names in ({one.layer}, {one.layer[:-1]}):
+            return one.layer, None
+        if names in ({one.name}, {one.title.lower()}):
+            return one.layer, one.value
+    return None
+
+
+def words_in(choice: str | Iterable[object]) -> set[str]:
+    words = choice.split(",") if isinstance(choice, str) else choice if isinstance(choice, Iterable) else [choice]
+    return {re.sub(r"[\s_-]+", " ", str(word).strip().lower()) for word in words} - {""}

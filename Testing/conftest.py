@@ -64,6 +64,11 @@ def small_organs(small_ct):
 
 
 @pytest.fixture(scope="session")
+def small_layers(small_result):
+    return small_result.with_layers()
+
+
+@pytest.fixture(scope="session")
 def phantom_folder(tmp_path_factory):
     return write_cases(tmp_path_factory.mktemp("phantoms"), [f"Doe^Jane{n}" for n in range(6)])
 

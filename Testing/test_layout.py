@@ -13,7 +13,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 # A part may import only itself and the parts of lower rank. All that is not listed sits on top.
 LAYERS = "errors __version__", "structures", "scan captions", "learning findings", "stages painting", "review model"
-LAYERS += "export request", "result", "segmentation drawn", "training cohort"
+LAYERS += "layers", "planning", "export request", "result", "segmentation drawn", "training cohort"
 RANKS = {part: rank for rank, parts in enumerate(LAYERS) for part in parts.split()}
 ENTRY_POINTS = {"__init__", "__main__", "LiverACM", "case_jobs"}
 

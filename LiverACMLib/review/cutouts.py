@@ -6,7 +6,8 @@ from typing import Literal
 import numpy as np
 from scipy import ndimage
 
-_PART_OF_LIVER = r"tumou?r|lesion|mass|metasta|cyst|hcc|nodule|vessel|vein|remnant|resect|lobe"
+_LESION = r"tumou?r|lesion|mass|metasta|cyst|hcc|nodule"
+_PART_OF_LIVER = rf"{_LESION}|vessel|vein|remnant|resect|lobe"
 _TOUCHING, _ENCLOSED = 0.05, 0.6  # shares of a segment's surface; up to half of a gallbladder's touches the liver
 
 
@@ -16,6 +17,10 @@ def relation_to(liver: np.ndarray, segment: np.ndarray, name: str) -> Literal["w
     if share > (_TOUCHING if re.search(_PART_OF_LIVER, name, re.IGNORECASE) else _ENCLOSED):
         return "within"
     return "beside" if share > _TOUCHING else "apart"
+
+
+def is_lesion(name: str) -> bool:
+    return bool(re.search(_LESION, name, re.IGNORECASE))
 
 
 def share_touching(mask: np.ndarray, liver: np.ndarray) -> float:

@@ -12,7 +12,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..scan.names import IMAGE_FILES
-from ..structures import all_organs
+from ..structures import LAYERS, all_organs
 from .label_files import LabelChoice, open_labels
 from .measures import measure_labels
 
@@ -78,5 +78,6 @@ def _by_name(folder: Path) -> dict[str, Path]:
 def _label_files(folder: Path) -> Iterator[Path]:
     for path in sorted(folder.rglob("*")):
         is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+        is_hidden |= bool(re.search(rf"(^|\.labels-)({'|'.join(LAYERS)})\.nii\.gz$", path.name))  # a case's layers
         if _ENDING.search(path.name) and not is_hidden and not (path.name == "ct.nii.gz" and path.parent != folder):
             yield path

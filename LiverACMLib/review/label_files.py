@@ -3,16 +3,19 @@
 import itertools
 import os
 import re
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 import SimpleITK as sitk
 
+from ..captions import LAYER
 from ..errors import InputError
 from ..scan.layout import array_view
 from ..scan.other_images import BARE_ARRAY, from_nibabel, is_nibabel
 from ..scan.reading import as_volume, read_labels
+from ..scan.volume import Volume
 from ..structures import LIVER, Structure, all_organs
 
 LabelChoice: TypeAlias = sitk.Image | str | os.PathLike[str] | Any  # or a nibabel image
@@ -43,29 +46,54 @@ def layers_of(image: sitk.Image, unknown_value: int = 0) -> list[sitk.Image]:
     if not is_segmentation(image):
         return [as_volume(image, "A label map")]
     layers = []
-    for layer in range(image.GetNumberOfComponentsPerPixel()):
-        theirs = sitk.VectorIndexSelectionCast(image, layer) if "vector" in image.GetPixelIDTypeAsString() else image
+    for theirs, layer in _components(image):
         labels = np.zeros(array_view(theirs).shape, np.uint8)
         for number, (segment, organ) in enumerate(segments_in(image)):
-            value = organ.value if organ else max(unknown_value - number, 0)
-            # Before segments shared layers, each had the value 1 in a layer of its own.
-            if value and int(segment.get("Layer", number)) == layer:
-                labels[array_view(theirs) == int(segment.get("LabelValue", 1))] = value
+            value = organ.value if organ else 0 if layer_of(segment) else max(unknown_value - number, 0)
+            if value and int(segment["Layer"]) == layer:
+                labels[array_view(theirs) == int(segment["LabelValue"])] = value
         layers.append(sitk.GetImageFromArray(labels))
         layers[-1].CopyInformation(theirs)
     return layers
+
+
+def masks_in(image: sitk.Image, segments: Sequence[Segment], view: Callable[[sitk.Image], Volume]) -> Iterator[Volume]:
+    """Of some segments of a segmentation, each as `view` places its layer."""
+    wanted = {int(segment["Layer"]) for segment in segments}
+    layers = {layer: view(theirs) for theirs, layer in _components(image, wanted)}
+    for segment in segments:
+        yield (own := layers[int(segment["Layer"])]).with_voxels(own.voxels == int(segment["LabelValue"]))
+
+
+def layer_of(segment: Segment) -> str:
+    """The name of the layer or plan that LiverACM wrote it as; empty for an organ, or a segment of the user's own."""
+    found = re.search(rf"{re.escape(LAYER)}:(\w+)", segment.get("Tags", ""))
+    return found[1] if found else ""
+
+
+def _components(image: sitk.Image, wanted: Collection[int] | None = None) -> Iterator[tuple[sitk.Image, int]]:
+    for layer in range(image.GetNumberOfComponentsPerPixel()) if wanted is None else wanted:
+        yield (
+            sitk.VectorIndexSelectionCast(image, layer) if "vector" in image.GetPixelIDTypeAsString() else image,
+            layer,
+        )
 
 
 def segments_in(image: sitk.Image) -> list[tuple[Segment, Structure | None]]:
     """Each with the organ that it is. A segment's value says nothing: Slicer numbers them as they are made."""
     keys = image.GetMetaDataKeys()
     prefixes = itertools.takewhile(lambda prefix: f"{prefix}ID" in keys, map("Segment{}_".format, itertools.count()))
+    # Before segments shared layers, each had the value 1 in a layer of its own.
     segments = [
-        {key.removeprefix(prefix): image.GetMetaData(key) for key in keys if key.startswith(prefix)}
-        for prefix in prefixes
+        {"Layer": str(number), "LabelValue": "1"}
+        | {key.removeprefix(prefix): image.GetMetaData(key) for key in keys if key.startswith(prefix)}
+        for number, prefix in enumerate(prefixes)
     ]
-    organs = [_named(one.get("Name", "")) or _coded(one.get("Tags", "")) or _named(one["ID"]) for one in segments]
-    if len(segments) > 1 and not any(organs):
+    organs = [
+        None if layer_of(one) else _named(one.get("Name", "")) or _coded(one.get("Tags", "")) or _named(one["ID"])
+        for one in segments
+    ]
+    if not any(organs) and (len(segments) > 1 or any(map(layer_of, segments))):
         raise InputError(
             'None of the segments in a .seg.nrrd is named for an organ; call them "liver", "spleen" and so on.'
         )

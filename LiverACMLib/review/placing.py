@@ -11,7 +11,7 @@ from ..scan.volume import Volume
 from ..structures import LIVER, Structure, all_organs
 from .cutouts import relation_to
 from .label_checks import numbering
-from .label_files import is_segmentation, layers_of, segments_in, values_in
+from .label_files import is_segmentation, layer_of, layers_of, segments_in, values_in
 
 _BOTH = "The CT and the labels"
 
@@ -56,7 +56,7 @@ def _segmentation_on(ct: Layout, image: sitk.Image) -> Placed:
         labels[mask(organ.value)] = organ.value
     liver, within, beside = labels == LIVER.value, 0, 0
     for number, (segment, own) in enumerate(segments):
-        if not own and (extra := mask(255 - number) & (labels == 0)).any():
+        if not (own or layer_of(segment)) and (extra := mask(255 - number) & (labels == 0)).any():
             relation = relation_to(liver, extra, segment.get("Name", ""))
             if relation == "within":
                 labels[extra], within = LIVER.value, within + 1

@@ -42,13 +42,25 @@ def stamps_in(image: sitk.Image, organs: Iterable[Structure]) -> dict[Structure,
     header = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}
     if is_segmentation(image):
         texts = {organ: segment.get("Tags", "") for segment, organ in segments_in(image) if organ}
-        return {organ: _stamp(texts[organ]) for organ in organs if "LiverACM.Review" in texts.get(organ, "")}
-    whole = next((header[key] for key in _WHOLE_FILE if header.get(key, "").startswith("LiverACM:")), None)
+        return {organ: stamp_in(texts[organ]) for organ in organs if "LiverACM.Review" in texts.get(organ, "")}
+    whole = note_in(image)
     own = {organ: header.get(f"LiverACM_Label{organ.value}", "") for organ in organs}
-    return {organ: _stamp(text) if "digest" in text else _stamp(whole, True) for organ, text in own.items() if whole}
+    return {
+        organ: stamp_in(text) if "digest" in text else stamp_in(whole, True) for organ, text in own.items() if whole
+    }
 
 
-def _stamp(text: str, is_of_whole_file: bool = False) -> Stamp:
+def stamp_of_layer(image: sitk.Image, layer: str) -> Stamp:
+    """Of a label map of one layer. If another program saved it, the stamp is blank."""
+    return stamp_in(note if (note := note_in(image)).startswith(f"LiverACM {layer}:") else "")
+
+
+def note_in(image: sitk.Image) -> str:
+    notes = (image.GetMetaData(key) for key in _WHOLE_FILE if image.HasMetaDataKey(key))
+    return next((note for note in notes if note.startswith("LiverACM")), "")
+
+
+def stamp_in(text: str, is_of_whole_file: bool = False) -> Stamp:
     """From a caption, or from a segment's tags."""
 
     def first(pattern: str) -> str:

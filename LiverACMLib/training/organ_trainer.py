@@ -6,10 +6,11 @@ import numpy as np
 
 from ..errors import InputError
 from ..learning.maps import maps_of_body, whole_scan_maps
+from ..learning.score import Score
 from ..scan.parallel import each
 from ..scan.volume import Volume
 from ..stages.organs.context import Context
-from ..stages.organs.organ_model import OrganModel, Score
+from ..stages.organs.organ_model import OrganModel
 from ..stages.overview import body_box, centre_of_body, overview
 from ..structures import LIVER, Structure, all_organs
 from .augmentation.augmented_scan import AugmentedScan

@@ -6,7 +6,8 @@ import SimpleITK as sitk
 
 from LiverACMLib import InputError
 from LiverACMLib.cli import main
-from LiverACMLib.export.label_maps import write_label_map, write_on_scan
+from LiverACMLib.export.label_maps import note_on, write_label_map, write_on_scan
+from LiverACMLib.export.sheets import sheets_of
 from LiverACMLib.scan.source import read_source
 from Testing.phantoms import geometry, noise, result_with, voxels_of
 
@@ -108,8 +109,8 @@ def test_outputs_lie_on_the_scan_in_nibabel_and_itk_alike(tmp_path, codes, name,
     source, ct = read_source(path), nibabel.load(path)
     result = result_with(source, source.image > 100)
     probability = sitk.Cast(source.image, sitk.sitkFloat32) * 0.001
-    write_label_map(result, tmp_path / name)
-    write_on_scan(result, probability, tmp_path / f"p-{name}")
+    write_label_map(result, sheet := sheets_of(result)[0], tmp_path / name)
+    write_on_scan(result, probability, tmp_path / f"p-{name}", note_on(sheet))
     for output, image in (tmp_path / name, result.labels), (tmp_path / f"p-{name}", probability):
         written = nibabel.load(output)
         assert np.array_equal(np.asarray(written.dataobj).T, voxels_of(image))

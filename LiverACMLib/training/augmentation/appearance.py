@@ -39,7 +39,7 @@ class Appearance:
         near += tissue * (resample(self.shift, grid).voxels - np.float32(HALF))
         # Larger voxels average more noise away. Air, which lies far below the window, shows none.
         strength = np.float32(self.noise_hu * BYTES_PER_HU * 1.5 / ct.grid.spacing[0])
-        voxels += np.resize(_noise()[self.seed % 1000 :], voxels.shape) * strength * (voxels > 0)
+        voxels += repeated_noise(voxels.shape, self.seed) * strength * (voxels > 0)
         return ct.with_voxels(as_bytes(voxels.clip(*self.window, out=voxels)))
 
 
@@ -75,7 +75,11 @@ def phase_table(gain: float, offset_hu: float, keep_bone: bool) -> np.ndarray:
     return as_bytes(np.interp(np.arange(FULL + 1), [0, base, bright, FULL], levels))
 
 
+def repeated_noise(shape: tuple[int, ...], seed: int) -> np.ndarray:
+    """Drawing noise for every voxel would take longer than the rest of the augmentation, so one run is repeated."""
+    return np.resize(_noise()[seed % 1000 :][: np.prod(shape)], shape)
+
+
 @functools.cache
 def _noise() -> np.ndarray:
-    """Drawing noise for every voxel would take longer than the rest of the augmentation, so one run is repeated."""
     return np.random.default_rng(0).standard_normal(1_000_003, np.float32)

@@ -49,9 +49,7 @@ def mass(
 ) -> tuple[Volume, Volume]:  # fmt: skip
     """Where a lumpy tumour lies, and how it looks in a liver at the byte `level`: mottled, and often dead within."""
     blank = Volume(np.zeros(grid.shape, np.uint8), grid)
-    axes = zip(np.ogrid[tuple(map(slice, grid.shape))], grid.origin - centre, grid.spacing, radii, strict=True)
-    distance = np.sqrt(sum(((index * step + start) / radius) ** 2 for index, start, step, radius in axes))
-    distance = distance + 0.05 * clouds(random, blank, random.uniform(15, 30))
+    distance = grid.distances_from(centre, radii) + 0.05 * clouds(random, blank, random.uniform(15, 30))
     fluid = hu_to_byte(random.uniform(5, 30))
     living = max(level + random.normal(-14, 16), fluid)
     dead = np.clip(4 * (random.uniform(-0.3, 0.95) - distance + 0.2 * clouds(random, blank, 14)), 0, 1)

@@ -22,11 +22,7 @@ def lesions(random: np.random.Generator, organ: Volume, level: float, background
             random.normal(0, 0.15, 3)
         )
         box = organ.grid.box_between(centre - 1.5 * radii, centre + 1.5 * radii)
-        middle = (centre - organ.grid.origin) / organ.grid.spacing
-        scales = organ.grid.spacing / radii
-        distance = np.sqrt(
-            sum(((index - middle[axis]) * scales[axis]) ** 2 for axis, index in enumerate(np.ogrid[box]))
-        )
+        distance = organ.grid.crop(box).distances_from(centre, radii)
         depth_mm = (1 - distance + 0.12 * lumps[box]) * radii.mean()
         darkest = min(hu_to_byte(5) - level - background, -20)
         contrast = random.uniform(15, 120) if bright else random.uniform(darkest, -10)

@@ -1,0 +1,32 @@
+"""Tell the arterial phase, in which arteries and tumours' vessels would pass for veins."""
+
+import numpy as np
+
+from ..model import bundled
+from ..scan.resample import resample
+from ..scan.volume import FULL
+from ..stages.anatomy import Anatomy
+from ..stages.layers.interior import Interior
+from ..stages.overview import body_box, centre_of_body, overview
+
+# By the portal phase the aorta is within about 100 HU of the liver.
+_ARTERIAL_LEAD_HU = 120
+_REACH_MM = np.array([72, 130, 130])
+
+
+def is_arterial(anatomy: Anatomy, interior: Interior) -> bool:
+    return aorta_hu(anatomy, interior) - interior.level_hu > _ARTERIAL_LEAD_HU
+
+
+def aorta_hu(anatomy: Anatomy, interior: Interior) -> float:
+    """Beside the liver, where the organs' network finds it; 0 if it does not."""
+    model, body, centre = bundled("organs").organs, body_box(anatomy.whole), centre_of_body(anatomy.whole)
+    assert model
+    assert model.network
+    middle = np.array([np.mean(interior.ct.grid.bounds, axis=0)[0], *centre[1:]])
+    ct = body.crop(body.grid.box_between(middle - _REACH_MM, middle + _REACH_MM))
+    aorta = overview(model.network, model.classes, ct, centre, anatomy.scan.axes)["aorta"]
+    core = aorta.voxels >= max(0.9 * aorta.voxels.max(), FULL / 4)
+    return (
+        2 * float(np.median(resample(anatomy.scan.volume, aorta.grid, (0, 2 * FULL)).voxels[core])) if core.any() else 0
+    )

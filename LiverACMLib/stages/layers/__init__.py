@@ -1,0 +1,1 @@
+"""What lies inside the liver: its segments, its veins and its lesions."""
