@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import SimpleITK as sitk
@@ -14,9 +14,10 @@ import SimpleITK as sitk
 from . import captions
 from .errors import InputError
 from .export import formats
-from .findings import Finding, Reason, SignOff, Status
-from .model import bundled
+from .findings import Click, Finding, Reason, SignOff, Status
+from .model import Model, ModelChoice, bundled
 from .painting import on_scan_grid
+from .request import layers_for
 from .review import checks, status
 from .review.clicks import Correction, Points, clicks_at
 from .review.places import Place, uncertain_places
@@ -26,13 +27,21 @@ from .scan.filters import blur
 from .scan.layout import Layout
 from .scan.parallel import using_threads
 from .scan.source import Source
-from .scan.volume import FULL, HALF, Volume
+from .scan.volume import FULL, HALF, Volume, tight
 from .stages.anatomy import Anatomy
 from .stages.clicks import ClickModel
-from .structures import LIVER, SPLEEN, STRUCTURES, Structure, organs_named
+from .structures import HALVES, LIVER, SECTIONS, SPLEEN, STRUCTURES, OrganChoice, Structure, organs_named, part_named
+
+if TYPE_CHECKING:  # elsewhere imported when needed, so that the liver alone never waits for them
+    from .layers.inside import Inside
+    from .layers.lesion_list import Lesion
+    from .planning.cuts import Plane, Removal
+    from .planning.ground import Ground
+    from .planning.plan import Plan
 
 _BRIEF = "status", "organ_status", "volumes_ml", "partial", "experimental", "edited", "reviewed", "model"
 _TRUST = "confidence", "organ_confidence", "reasons", "organ_reasons", "notes"
+_LAYERS = "layer_status", "layer_reasons", "experimental_layers", "edited_layers", "confirmed"
 _ATTENUATION = "mean_hu", "liver_to_spleen_ratio", "liver_minus_spleen_hu", "image_kind"
 
 
@@ -53,6 +62,9 @@ class Result:
     given: tuple[Reason, ...] = ()  # those of the causes that cannot be told from the findings
     sign_off: SignOff | None = None
     click_model: ClickModel | None = None  # the bundled one by default
+    inside: "Inside | None" = None  # the liver's layers
+    unsigned: tuple[str, ...] = ()  # those of them that were found after the labels were drawn, or signed off
+    planned: "Plan | None" = None  # for the writers
 
     @staticmethod
     def of(
@@ -71,8 +83,11 @@ class Result:
         """A new result in which these points, in LPS mm, are in and out of an organ: the liver, unless one is named.
 
         Each point mends the whole leak or gap that it lies in. Earlier points still hold, and a change takes back the
-        sign-off.
+        sign-off. Layers follow the liver. `structure` may also be "lesions", a segment such as "segment 4", or
+        "segments", for which the nearest boundary moves to each point.
         """
+        if part := structure and part_named(structure):
+            return self._with_clicks(*part, clicks_at(inside, outside, self.layout), threads)
         organs, model = organs_named(structure) if structure else [self.main.structure], bundled("clicks").clicks
         if not organs or len(organs) > 1:
             raise InputError(f"A correction is of one organ, and {structure!r} names several.")
@@ -84,11 +99,84 @@ class Result:
             is_same = correction.changes == 0
             labels = self.labels if is_same else self.layout.to_image(correction.labels)
             result = Result.of(labels, correction.findings.values(), self.given, self.model, self.source, self.anatomy)
-        return replace(result, sign_off=self.sign_off if is_same else None, click_model=self.click_model)
+            layers = self.inside and self.inside.following(result.mask(LIVER))
+        sign_off = self.sign_off if is_same else None
+        return replace(result, sign_off=sign_off, click_model=self.click_model, inside=layers, unsigned=self.unsigned)
+
+    def _with_clicks(self, layer: str, value: int | None, clicks: Sequence[Click], threads: int | None) -> "Result":
+        if not self.inside:
+            raise InputError(f"This result has no {layer}; ask for that layer first.")
+        with using_threads(threads):
+            inside = functools.reduce(lambda own, click: own.clicked(layer, value, click), clicks, self.inside)
+        is_same = not clicks or inside.layers[layer].labels is self.inside.layers[layer].labels
+        return replace(self, inside=inside, sign_off=self.sign_off if is_same else None)
+
+    def with_layers(
+        self, layers: OrganChoice = "all", model: ModelChoice = None, threads: int | None = None
+    ) -> "Result":
+        """A new result that also has these layers. Those that it has already stay as they are."""
+        result = self.hosting(model)
+        assert result.inside
+        names = layers_for(layers, Model(layers=result.inside.host.model))[0]
+        if set(names) <= self.layer_status.keys():
+            return self
+        with using_threads(threads):
+            inside = result.inside.adding(names)
+        return replace(
+            result, inside=inside, unsigned=(*self.unsigned, *inside.layers.keys() - self.layer_status.keys())
+        )
+
+    def hosting(self, model: ModelChoice) -> "Result":
+        """The same result, ready for layers."""
+        from .layers.host import Host
+        from .layers.inside import Inside
+
+        if self.inside:
+            return self
+        if LIVER not in self.findings:
+            raise InputError("The layers lie in the liver, and this result has none; ask for that organ too.")
+        own = layers_for("all", model)[1]
+        assert own
+        names = [name for name in self.model.split(" and ") if name != "none" and "layer model" not in name]
+        inside = Inside(Host(self.anatomy, tight(self.mask(LIVER)), own), {})
+        return replace(self, inside=inside, model=" and ".join([*names, own.name]))
+
+    def plan(
+        self,
+        remove: "Removal | None" = None,
+        *,
+        plane: "Plane | None" = None,
+        height_cm: float | None = None,
+        weight_kg: float | None = None,
+        recipient_kg: float | None = None,
+    ) -> "Plan":
+        """What would stay after an operation such as "right", without some segments, or after a cut along a plane.
+
+        A plane is a point and a normal in LPS mm, and the normal points into what is removed. Any layer that the result
+        lacks is found first.
+        """
+        from .planning.cuts import cut_for
+        from .planning.plan import Plan
+        from .planning.standards import Body
+
+        cut, body = cut_for(remove, plane), Body(height_cm, weight_kg, recipient_kg)
+        return Plan(self._whole, cut, body, self._whole.ground)
+
+    @functools.cached_property
+    def _whole(self) -> "Result":
+        return self.with_layers("all").with_layers("segments")
+
+    @functools.cached_property
+    def ground(self) -> "Ground":
+        from .planning.ground import Ground
+
+        if not self.inside or self.inside.host.is_empty:
+            raise InputError("No liver was found, so there is nothing to plan.")
+        return Ground(self.inside)
 
     def mark_reviewed(self, by: str = "") -> "Result":
         """A new result that says in every output that a person has reviewed it."""
-        return replace(self, sign_off=SignOff.now(by))
+        return replace(self, sign_off=SignOff.now(by), unsigned=())
 
     @property
     def reviewed(self) -> dict[str, str] | None:
@@ -141,6 +229,62 @@ class Result:
     @property
     def edited(self) -> list[str]:
         return [organ.name for organ, finding in self.findings.items() if finding.edited]
+
+    @functools.cached_property
+    def layers(self) -> dict[str, sitk.Image]:
+        return (
+            {name: self.layout.to_image(own.labels) for name, own in self.inside.layers.items()} if self.inside else {}
+        )
+
+    @property
+    def layer_status(self) -> dict[str, Status]:
+        return {name: state for name, (state, _) in self._layer_verdicts.items()}
+
+    @property
+    def layer_reasons(self) -> dict[str, list[str]]:
+        return {name: reasons for name, (_, reasons) in self._layer_verdicts.items()}
+
+    @functools.cached_property
+    def _layer_verdicts(self) -> dict[str, tuple[Status, list[str]]]:
+        return (
+            self.inside.verdicts(self.main, self.organ_status[LIVER.name] != "ok", self.confirmed)
+            if self.inside
+            else {}
+        )
+
+    @property
+    def experimental_layers(self) -> list[str]:
+        return list(filter(self.inside.is_experimental, self.inside.layers)) if self.inside else []
+
+    @property
+    def edited_layers(self) -> list[str]:
+        return [name for name, own in self.inside.layers.items() if own.edited] if self.inside else []
+
+    @property
+    def confirmed(self) -> list[str]:
+        """The organs and layers that the sign-off is of."""
+        names = [*self.volumes_ml, *(self.inside.layers if self.inside else ())]
+        return [name for name in names if name not in self.unsigned] if self.sign_off else []
+
+    @property
+    def segments_ml(self) -> dict[int, float]:
+        return self.inside.total_ml({number: [number] for number in range(1, 9)}) if self.inside else {}
+
+    @property
+    def sections_ml(self) -> dict[str, float]:
+        return self.inside.total_ml(SECTIONS) if self.inside else {}
+
+    @property
+    def halves_ml(self) -> dict[str, float]:
+        return self.inside.total_ml(HALVES) if self.inside else {}
+
+    @property
+    def lesions(self) -> "list[Lesion]":
+        return self.inside.lesions if self.inside else []
+
+    @property
+    def layer_summary(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _LAYERS} | self.inside.figures() if self.inside else {}
 
     @property
     def notes(self) -> list[str]:
@@ -230,14 +374,14 @@ class Result:
         """All but the images, ready for JSON."""
         places = [asdict(place) for place in self.uncertain_places]
         names = *_BRIEF, *_TRUST, *_ATTENUATION, "legend"
-        return {name: getattr(self, name) for name in names} | {"uncertain_places": places}
+        plan = {"plan": self.planned.summary()} if self.planned else {}
+        return {name: getattr(self, name) for name in names} | {"uncertain_places": places} | self.layer_summary | plan
 
     def save(
         self, path: str | os.PathLike[str], *, rtstruct: bool = False, title: str = "", overwrite: bool = False
     ) -> None:
         """The suffix names the format: any that `-o` takes, .html for the report or .json for the summary."""
-        outputs = formats.Outputs([Path(path)], list(self.findings), rtstruct, title=title)
-        with outputs.staged(overwrite) as write:
+        with formats.Outputs.of(self, [Path(path)], rtstruct, title).staged(overwrite) as write:
             write(self)
 
     def headline(self) -> str:
@@ -248,7 +392,7 @@ class Result:
             expected = f", expected Dice {finding.confidence:.2f}" if finding.confidence else ""
             line = f"{organ.title} {captions.volume_text(self.brief, organ)}, status {state}{expected}"
             lines.append(f"No {organ.name} found" if state == "absent" else line)
-        return "\n".join(lines)
+        return "\n".join([*lines, *captions.layer_lines(self.layer_summary)])
 
     def __repr__(self) -> str:
         return f"Result(status={self.status!r}, volumes_ml={self.volumes_ml}, reasons={self.reasons})"
