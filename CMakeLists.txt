@@ -28,6 +28,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/cohort/additions.py
     LiverACMLib/cohort/columns.py
     LiverACMLib/cohort/contact_sheet.py
+    LiverACMLib/cohort/layer_maps.py
     LiverACMLib/cohort/listing.py
     LiverACMLib/cohort/masks.py
     LiverACMLib/cohort/origin.py
@@ -50,6 +51,8 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/export/files.py
     LiverACMLib/export/formats.py
     LiverACMLib/export/label_maps.py
+    LiverACMLib/export/layer_pictures.py
+    LiverACMLib/export/layer_report.py
     LiverACMLib/export/mesh.py
     LiverACMLib/export/outlines.py
     LiverACMLib/export/pages.py
@@ -58,8 +61,15 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/export/report.py
     LiverACMLib/export/rtstruct.py
     LiverACMLib/export/shading.py
+    LiverACMLib/export/sheets.py
     LiverACMLib/export/slices.py
     LiverACMLib/findings.py
+    LiverACMLib/layers/__init__.py
+    LiverACMLib/layers/host.py
+    LiverACMLib/layers/inside.py
+    LiverACMLib/layers/layer.py
+    LiverACMLib/layers/lesion_list.py
+    LiverACMLib/layers/phase.py
     LiverACMLib/learning/__init__.py
     LiverACMLib/learning/autocontext.py
     LiverACMLib/learning/band.py
@@ -71,9 +81,17 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/learning/network.py
     LiverACMLib/learning/perceptron.py
     LiverACMLib/learning/probes.py
+    LiverACMLib/learning/score.py
     LiverACMLib/learning/trees.py
     LiverACMLib/model.py
     LiverACMLib/painting.py
+    LiverACMLib/planning/__init__.py
+    LiverACMLib/planning/cuts.py
+    LiverACMLib/planning/ground.py
+    LiverACMLib/planning/plan.py
+    LiverACMLib/planning/standards.py
+    LiverACMLib/planning/supply.py
+    LiverACMLib/planning/wording.py
     LiverACMLib/request.py
     LiverACMLib/result.py
     LiverACMLib/review/__init__.py
@@ -84,6 +102,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/review/extent.py
     LiverACMLib/review/label_checks.py
     LiverACMLib/review/label_files.py
+    LiverACMLib/review/layer_files.py
     LiverACMLib/review/measures.py
     LiverACMLib/review/places.py
     LiverACMLib/review/placing.py
@@ -104,6 +123,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/scan/dicom/survey.py
     LiverACMLib/scan/dicom/visit.py
     LiverACMLib/scan/dicom/volume.py
+    LiverACMLib/scan/faces.py
     LiverACMLib/scan/filters.py
     LiverACMLib/scan/interpolate.py
     LiverACMLib/scan/layout.py
@@ -114,6 +134,8 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/scan/other_images.py
     LiverACMLib/scan/overlap.py
     LiverACMLib/scan/parallel.py
+    LiverACMLib/scan/paths.py
+    LiverACMLib/scan/pieces.py
     LiverACMLib/scan/reading.py
     LiverACMLib/scan/registration.py
     LiverACMLib/scan/resample.py
@@ -126,6 +148,15 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/stages/anatomy.py
     LiverACMLib/stages/box.py
     LiverACMLib/stages/clicks.py
+    LiverACMLib/stages/layers/__init__.py
+    LiverACMLib/stages/layers/boundaries.py
+    LiverACMLib/stages/layers/interior.py
+    LiverACMLib/stages/layers/landmarks.py
+    LiverACMLib/stages/layers/layer_model.py
+    LiverACMLib/stages/layers/lesions.py
+    LiverACMLib/stages/layers/segments.py
+    LiverACMLib/stages/layers/shape.py
+    LiverACMLib/stages/layers/veins.py
     LiverACMLib/stages/liver/__init__.py
     LiverACMLib/stages/liver/align.py
     LiverACMLib/stages/liver/evidence.py
@@ -166,6 +197,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/training/augmentation/__init__.py
     LiverACMLib/training/augmentation/appearance.py
     LiverACMLib/training/augmentation/augmented_scan.py
+    LiverACMLib/training/augmentation/interior_changes.py
     LiverACMLib/training/augmentation/liver_changes.py
     LiverACMLib/training/augmentation/masses.py
     LiverACMLib/training/augmentation/organ_changes.py
@@ -176,6 +208,8 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/training/cases.py
     LiverACMLib/training/from_folder.py
     LiverACMLib/training/gradient_boosting.py
+    LiverACMLib/training/layer_cases.py
+    LiverACMLib/training/layer_trainer.py
     LiverACMLib/training/lessons.py
     LiverACMLib/training/liver_paper.py
     LiverACMLib/training/liver_recipe.py
@@ -189,6 +223,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/training/probe_sets.py
     LiverACMLib/training/recipes.py
     LiverACMLib/training/refiner_trainer.py
+    LiverACMLib/training/segment_trainer.py
     LiverACMLib/training/sequence_trainer.py
     LiverACMLib/training/surface_trainer.py
     LiverACMLib/training/teaching.py
@@ -199,6 +234,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/models/README.md
     LiverACMLib/models/anatomy.npz
     LiverACMLib/models/clicks.npz
+    LiverACMLib/models/layers.npz
     LiverACMLib/models/liver.npz
     LiverACMLib/models/organs.npz
     LiverACMLib/requirements.txt

@@ -12,6 +12,7 @@ EXPERIMENTAL = "An experimental organ was often inaccurate in testing, or was te
 WITHIN_LIVER = "Segments that were cut out of the liver, such as tumours, are counted as liver here."
 BESIDE_LIVER = "A segment beside the liver is not counted in its volume. If it is a tumour of the liver, name it so."
 REVIEWED_AT, REVIEWED_BY = "LiverACM.ReviewedAt", "LiverACM.ReviewedBy"  # tags of a segment
+LAYER = "LiverACM.Layer"  # the tag of one that is no organ
 
 
 def organs_in(summary: Summary) -> list[Structure]:
@@ -27,9 +28,48 @@ def status_of(summary: Summary, organ: Structure) -> str:
     return summary.get("organ_status", {}).get(organ.name, summary["status"])
 
 
+def layer_lines(summary: Summary) -> list[str]:
+    """A line for each layer that was asked for."""
+    texts = {}
+    if "halves_ml" in summary:
+        halves, caudate_ml = summary["halves_ml"], next(iter(summary["segments_ml"].values()))
+        texts["segments"] = (
+            f"right half {halves['right']:.0f} mL, left half {halves['left']:.0f} mL, segment I {caudate_ml:.0f} mL"
+        )
+    if "veins_ml" in summary:
+        texts["veins"] = (
+            ", ".join(f"{name} {ml:.0f} mL" for name, ml in summary["veins_ml"].items() if ml) or "not seen"
+        )
+    if "lesions" in summary:
+        count, total = (
+            len(summary["lesions"]),
+            f"{summary['lesions_ml']:.1f} mL, {summary['lesions_percent']:.1f} % of the liver",
+        )
+        texts["lesions"] = f"{count} candidate{'s' * (count > 1)}, {total}" if count else "no candidate"
+    lines = []
+    for name, text in texts.items():
+        states = [f"status {summary['layer_status'][name]}"]
+        states += [mark for mark in ("experimental", "edited") if name in summary[f"{mark}_layers"]]
+        lines.append(f"{name.capitalize()}: {text} ({', '.join(states)})")
+    return lines
+
+
+def as_sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def placement(summary: Summary) -> str:
+    """What placed the boundaries of the segments."""
+    own = summary["boundaries"]
+    parts = (f"by {by} ({', '.join(name for name in own if own[name] == by)})" for by in dict.fromkeys(own.values()))
+    return f"The boundaries were placed {', '.join(parts)}." if own else ""
+
+
 def volume_text(summary: Summary, organ: Structure) -> str:
     volume_ml, notes = summary["volumes_ml"][organ.name], ", ".join(marks(summary, organ))
-    return (f"{volume_ml:.0f} mL" if volume_ml else "not found") + (f" ({notes})" if notes else "")
+    digits = int(organ.layer == "lesions" and volume_ml < 10)
+    notes = f"{summary['figure']} without lesions" if "figure" in summary else notes
+    return (f"{volume_ml:.{digits}f} mL" if volume_ml else "not found") + (f" ({notes})" if notes else "")
 
 
 def origin(summary: Summary, organ: Structure | None = None) -> str:
@@ -55,7 +95,11 @@ def segment_tags(summary: Summary, organ: Structure, digest: str) -> dict[str, s
     reviewed = summary.get("reviewed") or {}
     # Letters that would end a tag or a header line are escaped.
     sign_off = {REVIEWED_AT: reviewed.get("at", ""), REVIEWED_BY: quote(reviewed.get("by", ""))}
+    layer = {LAYER: organ.layer, "LiverACM.Parts": str(len(summary["volumes_ml"]))} if organ.layer != "labels" else {}
+    figure = {"LiverACM.Figure": quote(summary["figure"], " ()")} if "figure" in summary else {}
     return {
+        **layer,
+        **figure,
         "LiverACM.Review": origin(summary, organ),
         "LiverACM.Status": status_of(summary, organ),
         "LiverACM.Partial": str("partial" in marks(summary, organ)).lower(),

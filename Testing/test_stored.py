@@ -5,26 +5,29 @@ import shutil
 from dataclasses import replace
 
 import pytest
+import SimpleITK as sitk
 
-from LiverACMLib import segment
+from LiverACMLib import Worklist, batch, segment
 from LiverACMLib.cli import main
 from LiverACMLib.model import Model, bundled, load_model
 from Testing.conftest import STORED
 from Testing.phantoms import torso, trunk
 
 
-def test_a_model_of_the_papers_recipe_gives_what_it_gave():
-    result = segment(torso(99)[0], model=STORED / "model-1.npz")
+@pytest.mark.parametrize("name", ["model-1.npz", "model-3.npz"])
+def test_a_model_of_the_papers_recipe_gives_what_it_gave(name):
+    result = segment(torso(99)[0], model=STORED / name)
     assert (result.volumes_ml["liver"], result.confidence) == pytest.approx((578.7, 0.986), rel=0.002)
 
 
-def test_a_model_of_the_default_recipe_gives_what_it_gave(portal_result):
-    assert portal_result.model.endswith("f436be256285"), "keep the old bundled model in stored/, and test that"
-    assert (portal_result.volumes_ml["liver"], portal_result.confidence) == pytest.approx((2164.8, 0.969), rel=0.002)
+def test_a_model_of_the_default_recipe_gives_what_it_gave(portal):
+    result = segment(portal, model=STORED / "model-1-bundled-liver.npz")
+    assert (result.volumes_ml["liver"], result.confidence) == pytest.approx((2164.8, 0.969), rel=0.002)
 
 
 def test_the_released_organ_model_gives_what_it_gave(portal):
-    result = segment(portal, organs="all", model=STORED / "model-1-bundled-organs.npz")
+    liver, organs = (getattr(load_model(STORED / f"model-1-bundled-{part}.npz"), part) for part in ("liver", "organs"))
+    result = segment(portal, organs="all", model=Model(liver, organs))
     assert list(result.volumes_ml.values()) == pytest.approx(
         [2164.8, 226.1, 85, 135.9, 66.5, 437.4, 146.3, 0], rel=0.002
     )
@@ -65,3 +68,15 @@ def test_a_batch_resumes_without_doing_its_scan_again(tmp_path, monkeypatch, arc
     for old, new in zip(table.splitlines(), (tmp_path / "out/results.csv").read_bytes().splitlines(), strict=True):
         assert new.startswith(old + b",")
     assert "<img" in (tmp_path / "out/contact-sheet.html").read_text(encoding="utf-8")
+
+
+def test_a_batch_of_format_2_keeps_its_sign_off_and_can_be_given_layers(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.unpack_archive(STORED / "batch-2.zip", "out")
+    mask, (before,) = (tmp_path / "out/ct.labels.nii.gz").read_bytes(), Worklist("out").cases()
+    os.mkdir("scans")
+    sitk.WriteImage(torso(99)[0], "scans/ct.mha")
+    (row,) = batch("scans", "out", model=STORED / "model-1.npz", layers="segments")
+    assert (row["reviewed"], row["liver_ml"], row["right_half_ml"] > 0) == (before.reviewed, before.liver_ml, True)
+    assert (tmp_path / "out/ct.labels.nii.gz").read_bytes() == mask
+    assert Worklist("out").open(1).confirmed == ["liver"]

@@ -50,7 +50,8 @@ def command_line() -> argparse.ArgumentParser:
 
     segment = command("segment", "segment one CT")
     export = command("export", "write any format, and the report, from labels as they are now")
-    for one in segment, export:
+    plan = command("plan", "plan a resection, and give the liver that would remain")
+    for one in segment, export, plan:
         one.add_argument("ct", metavar="CT", type=Path, help="DICOM (folder, file or zip), NIfTI, NRRD or MetaImage")
         one.add_argument(
             "-o",
@@ -70,8 +71,22 @@ def command_line() -> argparse.ArgumentParser:
         one.add_argument("--summary", action=_Once, type=Path, metavar="FILE.json", help="also write the figures")
     segment.add_argument("--probability", action=_Once, type=Path, metavar="FILE", help="also write the liver's")
     export.add_argument("labels", metavar="LABELS", type=Path, help="a label map or a .seg.nrrd")
-    export.add_argument("--reviewed", action="store_true", help="say in every output that a person has reviewed them")
-    export.add_argument("--reviewer", default="", metavar="NAME", help="with --reviewed: who that was")
+    for one in export, plan:
+        one.add_argument("--reviewed", action="store_true", help="say in every output that a person has reviewed them")
+        one.add_argument("--reviewer", default="", metavar="NAME", help="with --reviewed: who that was")
+
+    plan.add_argument(
+        "--remove",
+        required=True,
+        metavar="OPERATION|5,6,7,8",
+        help="segments, or right, left, extended-right, extended-left, left-lateral, right-posterior or right-anterior",
+    )
+    plan.add_argument(
+        "--labels", type=Path, metavar="FILE", help="a corrected liver, with any layers; default: segment it"
+    )
+    plan.add_argument("--height-cm", type=float, metavar="N", help="with the weight, gives the standard liver volume")
+    plan.add_argument("--weight-kg", type=float, metavar="N")
+    plan.add_argument("--recipient-kg", type=float, metavar="N", help="for a living donation")
 
     batch = command("batch", "segment every scan under a folder")
     batch.add_argument("folder", metavar="FOLDER", type=Path)
@@ -97,12 +112,16 @@ def command_line() -> argparse.ArgumentParser:
     evaluate.add_argument("reference", metavar="REFERENCE", type=Path, help="the same; folders are paired by name")
     evaluate.add_argument("--json", dest="as_json", action="store_true", help="print JSON, not a table")
 
-    for user in segment, batch:
+    for user in segment, export, plan, batch:
         user.add_argument("--model", type=Path, metavar="FILE", help="made by `liveracm train`; default: bundled")
-    for worker in segment, batch, train:
+    for worker in segment, batch:
         worker.add_argument("--organs", default="liver", metavar="liver|all|NAME,NAME", help="default: %(default)s")
+    train.add_argument("--organs", metavar="liver|all|NAME,NAME", help="default: the liver, or with --layers none")
+    train.add_argument("--shapes", type=Path, metavar="FOLDER", help="livers without a CT, as segments, for --layers")
     for worker in segment, export, batch, train:
+        worker.add_argument("--layers", metavar="all|segments,veins,lesions", help="what lies inside the liver")
+    for worker in segment, export, plan, batch, train:
         worker.add_argument("--threads", type=_at_least(1), metavar="N", help="default: all cores")
-    for writer in example, segment, export, train:
+    for writer in example, segment, export, plan, train:
         writer.add_argument("--overwrite", action="store_true", help="replace outputs that exist")
     return parser

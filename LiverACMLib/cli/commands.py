@@ -9,8 +9,9 @@ import os
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,9 +21,10 @@ from ..errors import InputError
 from ..export.files import check_suffix, staged
 from ..export.formats import LABEL_SUFFIXES, REPORT_SUFFIXES, SUMMARY_SUFFIXES, Outputs
 from ..scan.memory import require_room_to_work
+from ..scan.names import beside
 from ..scan.reading import read_image
 from ..scan.source import read_source
-from ..structures import LIVER, all_organs, organs_named
+from ..structures import LAYERS, LIVER, all_organs, layers_named, organs_named
 
 if TYPE_CHECKING:
     from ..result import Result
@@ -32,6 +34,7 @@ def segment(
     ct: Path,
     outputs: list[Path],
     organs: str,
+    layers: str | None,
     series: str | None,
     rtstruct: bool,
     model: Path | None,
@@ -43,13 +46,15 @@ def segment(
     overwrite: bool,
 ) -> None:
     wanted = organs_named(organs) or all_organs()
-    files = Outputs(_checked(outputs, summary, report), wanted, rtstruct, probability, title)
+    files = Outputs(_checked(outputs, summary, report), wanted, rtstruct, probability, title, _layers(layers, model))
     with files.staged(overwrite, list(filter(None, [ct, model]))) as write:
         with _quietly():
             source = read_source(ct, series)
         files.check(source)
         require_room_to_work(source.image.GetNumberOfPixels(), threads)
-        result = LiverACMLib.segment(source, organs=organs, model=model, threads=threads, progress=_explain_wait)
+        result = LiverACMLib.segment(
+            source, organs=organs, layers=layers, model=model, threads=threads, progress=_explain_wait
+        )
         with _quietly():
             write(result)
     _print_result(result)
@@ -59,6 +64,8 @@ def export(
     ct: Path,
     labels: Path,
     outputs: list[Path],
+    layers: str | None,
+    model: Path | None,
     series: str | None,
     rtstruct: bool,
     summary: Path | None,
@@ -70,16 +77,58 @@ def export(
     overwrite: bool,
 ) -> None:
     paths = _checked(outputs, summary, report)
-    if reviewer and not reviewed:
-        raise InputError("--reviewer names who has reviewed the labels; give --reviewed too.")
+    _check_reviewer(reviewed, reviewer)
+    layers_named(layers)
     with _quietly():
         source = read_source(ct, series)
         require_room_to_work(source.image.GetNumberOfPixels(), threads)
-        result = LiverACMLib.from_labels(source, labels, threads=threads)
-        result = result.mark_reviewed(reviewer) if reviewed else result
-        with Outputs(paths, list(result.findings), rtstruct, title=title).staged(overwrite, [labels]) as write:
+        result = LiverACMLib.from_labels(source, labels, layers=layers, model=model, threads=threads)
+        result = _signed(result, reviewer) if reviewed else result
+        with Outputs.of(result, paths, rtstruct, title).staged(overwrite, _with_layers(labels)) as write:
             write(result)
     _print_result(result)
+
+
+def plan(
+    ct: Path,
+    remove: str,
+    labels: Path | None,
+    outputs: list[Path],
+    model: Path | None,
+    series: str | None,
+    rtstruct: bool,
+    summary: Path | None,
+    report: Path | None,
+    title: str,
+    reviewed: bool,
+    reviewer: str,
+    threads: int | None,
+    overwrite: bool,
+    **body: float | None,
+) -> None:
+    from ..planning import cuts, standards, wording
+
+    cuts.cut_for(remove, None), standards.Body(**body)  # so that a slip is refused before any work
+    _check_reviewer(reviewed, reviewer)
+    if reviewed and not labels:
+        raise InputError("--reviewed is said of labels that a person has seen; give them with --labels.")
+    files = Outputs(
+        _checked(outputs, summary, report), [LIVER], rtstruct, None, title, _layers("all", model), is_plan=True
+    )
+    with files.staged(overwrite, [ct, *_with_layers(labels)]) as write:
+        with _quietly():
+            source = read_source(ct, series)
+        files.check(source)
+        require_room_to_work(source.image.GetNumberOfPixels(), threads)
+        if labels:
+            result = LiverACMLib.from_labels(source, labels, layers="all", model=model, threads=threads)
+            result = _signed(result, reviewer) if reviewed else result
+        else:
+            result = LiverACMLib.segment(source, layers="all", model=model, threads=threads, progress=_explain_wait)
+        planned = result.plan(remove, plane=None, **body)
+        with _quietly():
+            write(replace(planned.result, planned=planned))
+    print(result.headline(), "", *wording.lines(planned.summary()), sep="\n")
 
 
 def example(output: Path, overwrite: bool) -> None:
@@ -99,6 +148,7 @@ def batch(
     folder: Path,
     output: Path,
     organs: str,
+    layers: str | None,
     model: Path | None,
     threads: int | None,
     jobs: int | None,
@@ -108,6 +158,7 @@ def batch(
         folder,
         output,
         organs=organs,
+        layers=layers,
         model=model,
         jobs=jobs,
         threads=threads,
@@ -122,7 +173,9 @@ def batch(
 def train(
     folder: Path,
     output: Path,
-    organs: str,
+    organs: str | None,
+    layers: str | None,
+    shapes: Path | None,
     recipe: str,
     start_from: str | None,
     atlases: int | None,
@@ -134,12 +187,17 @@ def train(
     from ..training.adaptation import adapt_folder
     from ..training.from_folder import Settings, train_folder
 
+    wanted = organs_named(organs or "liver") if organs or not layers else []
+    if shapes and not layers:
+        raise InputError("--shapes teaches the segments; give --layers too.")
     if not start_from:
-        settings = Settings(organs_named(organs), recipe, atlases, carry_phases, seed)
+        settings = Settings(wanted, recipe, atlases, carry_phases, seed, layers_named(layers), shapes)
         print(*train_folder(folder, output, settings, _reporter(), threads, overwrite), sep="\n")
         return
-    if organs_named(organs) != [LIVER]:
-        raise InputError("--start-from adapts the liver alone; leave out --organs, or train from the start.")
+    if wanted != [LIVER] or layers:
+        raise InputError(
+            "--start-from adapts the liver alone; leave out --organs and --layers, or train from the start."
+        )
     if recipe != "default" or atlases or carry_phases:
         raise InputError("--start-from keeps that model's recipe; leave out --recipe, --atlases and --carry-phases.")
     start = None if start_from == "bundled" else start_from
@@ -169,9 +227,34 @@ def _checked(outputs: list[Path], summary: Path | None, report: Path | None) -> 
     return [path for path, _ in wanted if path]
 
 
+def _layers(choice: str | None, model: Path | None) -> Sequence[str]:
+    """Only a model file of the user's own can lack one, and it is not loaded unless it must be."""
+    names = layers_named(choice)
+    if names is None and model:
+        from ..request import layers_for
+
+        return layers_for(choice, model)[0]
+    return LAYERS if names is None else names
+
+
+def _with_layers(labels: Path | None) -> list[Path]:
+    return [labels, *(path for name in LAYERS if (path := beside(labels, name)).exists())] if labels else []
+
+
+def _signed(result: "Result", reviewer: str) -> "Result":
+    """Nobody has seen the layers that were found only now."""
+    return replace(result.mark_reviewed(reviewer), unsigned=result.unsigned)
+
+
+def _check_reviewer(reviewed: bool, reviewer: str) -> None:
+    if reviewer and not reviewed:
+        raise InputError("--reviewer names who has reviewed the labels; give --reviewed too.")
+
+
 def _print_result(result: "Result") -> None:
     """Every organ's reasons, also those that leave the whole result `ok`."""
-    print(result.headline(), *(reason.sentence for reason in result.causes), *result.notes, sep="\n")
+    of_layers = dict.fromkeys(reason for reasons in result.layer_reasons.values() for reason in reasons)
+    print(result.headline(), *(reason.sentence for reason in result.causes), *of_layers, *result.notes, sep="\n")
 
 
 def _print_table(rows: list[tuple[str, dict[str, Any]]]) -> None:

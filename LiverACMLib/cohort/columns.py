@@ -45,6 +45,33 @@ def row_of(task: "Task | Row", result: "Result") -> Row:
         others_ml={name: volume_ml for name, volume_ml in result.volumes_ml.items() if name != LIVER.name},
         experimental=", ".join(result.experimental),
         figures=figures,
+        layers=layer_cells(result),
+    )
+
+
+def layer_cells(result: "Result") -> Line:
+    summary = result.layer_summary
+    cells = {f"segment_{number}_ml": ml for number, ml in result.segments_ml.items()}
+    for kind, volumes_ml in (
+        ("_section", result.sections_ml),
+        ("_half", result.halves_ml),
+        ("", summary.get("veins_ml", {})),
+    ):
+        cells |= {f"{name.replace(' ', '_')}{kind}_ml": ml for name, ml in volumes_ml.items()}
+    if "lesions" in summary:
+        cells |= {
+            "lesion_candidates": len(result.lesions),
+            **{name: summary[name] for name in ("lesions_ml", "lesions_percent")},
+        }
+    if not summary:
+        return cells
+    reasons = " ".join(dict.fromkeys(reason for own in result.layer_reasons.values() for reason in own))
+    marks = {name: ", ".join(summary[name]) for name in ("experimental_layers", "edited_layers")}
+    return (
+        cells
+        | {f"{name}_status": own for name, own in result.layer_status.items()}
+        | marks
+        | {"layer_reasons": reasons}
     )
 
 
@@ -79,9 +106,11 @@ def as_lines(rows: Sequence[Row]) -> list[Line]:
     columns += [f"{organ.key}_automatic_ml" for organ in early]
     columns += "edited", "reviewed", "reviewed_by", "automatic_labels"
     columns += [f"{one.key}_{figure}" for one in organs[len(early) :] for figure in ("ml", *_FIGURES, "automatic_ml")]
+    columns += dict.fromkeys(column for row in rows for column in row.layers)
     lines = (
         vars(row)
         | row.figures
+        | row.layers
         | {f"{organ.key}_ml": row.others_ml.get(organ.name) for organ in others}
         | {f"{organ.key}_automatic_ml": row.automatic_ml.get(organ.name) for organ in organs}
         for row in rows

@@ -9,7 +9,7 @@ from typing import Any
 from ..errors import InputError
 from ..structures import LIVER
 
-FORMAT_VERSION = 2  # format 1 lacks keys that have defaults, so it reads as it is
+FORMAT_VERSION = 3  # earlier ones lack keys that have defaults, so they read as they are
 FOLDER = ".liveracm"
 
 
@@ -37,6 +37,10 @@ class Row:
     reviewed: str = ""  # when, in ISO 8601
     reviewed_by: str = ""
     automatic_labels: str = ""
+    layers: dict[str, Any] = field(default_factory=dict)  # their columns
+    layer_files: dict[str, str | None] = field(
+        default_factory=dict
+    )  # by layer, the digest of the file that those are of
 
     @property
     def has_mask(self) -> bool:
@@ -61,6 +65,7 @@ class Revision:
     voxels: str
     row: Row
     picture: str = ""  # empty while the automatic one still holds
+    confirmed: list[str] = field(default_factory=list)  # the organs and layers that its sign-off is of
 
 
 @dataclass(frozen=True)

@@ -30,10 +30,12 @@ def with_places(result: Result, model: Path | None, threads: int | None) -> Resu
     """A mask does not hold the model's doubt, so the same model is run again. It is used only if every voxel agrees."""
     organs = [organ.name for organ in result.findings]
     with suppress(InputError):  # the model does not know one of these organs
-        if request_for(organs, model_in(model)).model_name == result.model:
+        if result.model.startswith(request_for(organs, model_in(model)).model_name):
             again = segment(result.source, organs=organs, model=model_in(model), threads=threads)
             if np.array_equal(result.layout.view(result.labels).voxels, result.layout.view(again.labels).voxels):
-                return replace(again, sign_off=result.sign_off)
+                return replace(
+                    again, **{name: getattr(result, name) for name in ("sign_off", "inside", "unsigned", "model")}
+                )
     return result
 
 

@@ -30,6 +30,7 @@ def batch(
     out: PathLike,
     *,
     organs: OrganChoice = "liver",
+    layers: OrganChoice | None = None,
     model: PathLike | None = None,
     jobs: int | None = 0,
     threads: int | None = None,
@@ -44,6 +45,7 @@ def batch(
         folder: Holds the scans, in any depth.
         out: Gets the results.
         organs: As `segment` takes it.
+        layers: The same. Each is written beside its scan's mask.
         model: A file made by `liveracm train`; the bundled model by default.
         jobs: The worker processes that share the scans; None for one a core, up to four. With 0, this process does
             the work, which needs no `if __name__ == "__main__"` in a script.
@@ -57,8 +59,8 @@ def batch(
         The rows of results.csv as dictionaries, ready for `pandas.DataFrame`.
     """
     folder, out, path = Path(folder).absolute(), Path(out).absolute(), Path(model).absolute() if model else None
-    request = request_for(organs, model_in(path))
-    settings = out, path, [organ.name for organ in request.wanted]
+    request = request_for(organs, model_in(path), layers)
+    settings = out, path, [organ.name for organ in request.wanted], list(request.layers)
     progress("looking for scans")
     tasks = dict(enumerate(find_tasks(folder), 1))
     _prepare(out)

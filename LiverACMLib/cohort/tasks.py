@@ -14,8 +14,10 @@ from ..scan.dicom.files import File, files_in
 from ..scan.dicom.stacks import Stack
 from ..scan.dicom.survey import survey
 from ..scan.names import IMAGE_FILES
+from ..structures import LAYERS
 
 LABELS_SUFFIX = ".labels.nii.gz"
+_OUTPUTS = LABELS_SUFFIX, ".seg.nrrd", *(f".labels-{layer}.nii.gz" for layer in LAYERS)
 NO_SCANS = "holds no DICOM series and no CT as a NIfTI, NRRD or MetaImage file; give a folder of scans."
 _ARCHIVES = ".7z", ".iso", ".rar", ".tar", ".tgz", ".tar.gz", ".dcm.gz", ".nrrd.gz", ".mha.gz", ".bz2", ".xz", ".zst"
 
@@ -50,7 +52,7 @@ class Task:
         # The voxels are in a file beside the header, which has the same stem or is named in it.
         start, words = f"{_stem(self.path).name}.", self.path.read_text("utf-8", "replace").split()
         beside = [file for file in self.path.parent.iterdir() if file.name.startswith(start) or file.name in words]
-        return sorted(file for file in beside if file.is_file() and not file.name.endswith(LABELS_SUFFIX))
+        return sorted(file for file in beside if file.is_file() and not file.name.endswith(_OUTPUTS))
 
 
 def find_tasks(folder: Path) -> list[Task]:
@@ -64,7 +66,7 @@ def find_tasks(folder: Path) -> list[Task]:
     tasks, others = [failure(path, cause) for path, cause in _out_of_reach(folder)], []
     for file in files_in(folder):
         relative, name = file.path.relative_to(folder), file.path.name.lower()
-        if name.endswith((LABELS_SUFFIX, ".seg.nrrd")) or any(part.startswith(".") for part in relative.parts):
+        if name.endswith(_OUTPUTS) or any(part.startswith(".") for part in relative.parts):
             continue
         if name.endswith((".img", ".img.gz")):
             others.append(file)  # it is read through its .hdr, unless it is a DICOM slice

@@ -9,6 +9,7 @@ import SimpleITK as sitk
 from ..errors import InputError
 from ..export.files import staged
 from ..export.label_maps import write_label_map
+from ..export.sheets import sheets_of
 from ..model import Model, load_model
 from ..request import Request
 from ..scan.memory import TOO_LITTLE, is_lack_of_memory, require_room_to_work
@@ -16,6 +17,7 @@ from ..scan.source import Source, read_source, read_stack
 from ..segmentation import segment
 from .columns import row_of
 from .contact_sheet import picture_of
+from .layer_maps import are_as_measured, written_beside
 from .listing import standing_row
 from .masks import is_label_map
 from .records import Record, Row, digest, keep_automatic, read_record, write_record
@@ -65,10 +67,12 @@ def settled(task: Task, out: Path, request: Request) -> Row | None:
         if revision or mask not in record.masks:
             if not is_same_scan(task, record):
                 return failed(task, _IN_THE_WAY)
-            return standing_row(out, record, mask) if revision else None
+            return standing_row(out, record, mask) if revision and _has_layers(out, revision.row, request) else None
         then = record.fingerprint, row.input, row.series, record.masks[0], row.model, set(row.volumes_ml)
         organs = {organ.name for organ in request.wanted}
-        if then != (task.fingerprint(), task.input, task.series, mask, request.model_name, organs):
+        if then != (task.fingerprint(), task.input, task.series, mask, request.model_name, organs) or not _has_layers(
+            out, row, request
+        ):
             return None
         keep_automatic(out, record, out / task.labels)  # a batch of format 1 kept no copy
     except OSError as error:  # the scan has gone since the folder was listed
@@ -76,29 +80,38 @@ def settled(task: Task, out: Path, request: Request) -> Row | None:
     return standing_row(out, record, mask)
 
 
-def process(task: Task, out: Path, model: Path | None, organs: list[str], threads: int | None) -> Row:
+def _has_layers(out: Path, row: Row, request: Request) -> bool:
+    return set(request.layers) <= row.layer_files.keys() and are_as_measured(out, row)
+
+
+def process(
+    task: Task, out: Path, model: Path | None, organs: list[str], layers: list[str], threads: int | None
+) -> Row:
     try:
-        return _process(task, out, model, organs, threads)
+        return _process(task, out, model, organs, layers, threads)
     except Exception as error:  # whatever one scan does, the others are still wanted
         return failed(task, TOO_LITTLE if is_lack_of_memory(error) else error)
 
 
-def _process(task: Task, out: Path, model: Path | None, organs: list[str], threads: int | None) -> Row:
+def _process(
+    task: Task, out: Path, model: Path | None, organs: list[str], layers: list[str], threads: int | None
+) -> Row:
     fingerprint, contents, path = task.fingerprint(), task.contents(), out / task.labels
     source = read_scan(task)
     require_room_to_work(source.image.GetNumberOfPixels(), threads)
     if (mask := digest(path)) and mask not in (record := read_record(out, task.labels)).masks:
-        return _measured(task, out, record, source, threads)
+        return _measured(task, out, record, source, threads, layers, model)
     try:
-        result = segment(source, organs=organs, model=model_in(model), threads=threads)
+        result = segment(source, organs=organs, layers=layers, model=model_in(model), threads=threads)
     except InputError:
         voxels = sitk.GetArrayViewFromImage(source.image)
         if task.stack or not is_label_map(voxels):
             raise
         return Row(status=LABEL_MAP) if voxels.any() else replace(failed(task, _BLANK), status="skipped")
-    row, picture = row_of(task, result), picture_of(result)
+    result, layer_files = written_beside(out, task.labels, result)
+    row, picture = replace(row_of(task, result), layer_files=layer_files), picture_of(result)
     with staged([path], overwrite=True) as drafts:
-        write_label_map(result, drafts[path])
+        write_label_map(result, sheets_of(result)[0], drafts[path])
         earlier, before = digest(path), read_record(out, task.labels)
         if earlier and earlier not in before.masks:  # edited or accepted while this scan ran
             raise FileExistsError(_IN_THE_WAY)
@@ -110,12 +123,14 @@ def _process(task: Task, out: Path, model: Path | None, organs: list[str], threa
     return row
 
 
-def _measured(task: Task, out: Path, record: Record, source: Source, threads: int | None) -> Row:
+def _measured(
+    task: Task, out: Path, record: Record, source: Source, threads: int | None, layers: list[str], model: Path | None
+) -> Row:
     """The row of a scan whose mask someone has edited."""
     if not is_same_scan(task, record):
         return failed(task, _IN_THE_WAY)
     try:
-        measure_edit(out, record, source, threads)
+        measure_edit(out, record, source, threads, layers, model_in(model))
     except InputError as error:
         return failed(task, f"{_UNUSABLE} {error}")
     return standing_row(out, read_record(out, task.labels), digest(out / task.labels) or "")

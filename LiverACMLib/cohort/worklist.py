@@ -25,7 +25,7 @@ class Worklist:
     Args:
         out: The batch's output folder.
         scans: The folder of its scans, if they have moved since it ran.
-        model: The model file that it ran with, if any. It is needed only to show a case's uncertain places.
+        model: The model file that it ran with, if any. It is needed only for a case's uncertain places and layers.
     """
 
     def __init__(self, out: PathLike, scans: PathLike | None = None, model: PathLike | None = None) -> None:
@@ -64,7 +64,7 @@ class Worklist:
             if row.edited == UNMEASURED:
                 with suppress(InputError):  # its row stays without figures, and opening it gives the cause
                     record = read_record(self.out, row.labels)
-                    measure_edit(self.out, record, self._scan(record))
+                    measure_edit(self.out, record, self._scan(record), model=self.model)
         self._write_overviews()
 
     def open(self, case: int, threads: int | None = None) -> "Result":
@@ -73,7 +73,7 @@ class Worklist:
         from .revisions import read_mask
 
         record = self._record(case)
-        result, mask = read_mask(self.out, record, self._scan(record), threads)
+        result, mask = read_mask(self.out, record, self._scan(record), threads, self.model)
         self.opened[case] = mask
         return result if result.edited else with_places(result, self.model, threads)
 
@@ -91,9 +91,15 @@ class Worklist:
         record = self._record(case)
         path, source = self.out / record.row.labels, self._scan(record)
         replacing = self.opened.get(case) or digest(path)
-        result = revised(self.out, record, source, path if labels is None else labels_in(labels, source))
-        own = labels.sign_off if isinstance(labels, Result) and not by else None
-        result = replace(result, sign_off=own) if own else result.mark_reviewed(by)
+        result = revised(
+            self.out, record, source, path if labels is None else labels_in(labels, source), model=self.model
+        )
+        if isinstance(labels, Result) and labels.inside:
+            result = replace(result, inside=labels.inside)
+        if isinstance(labels, Result) and labels.sign_off and not by:
+            result = replace(result, sign_off=labels.sign_off, unsigned=labels.unsigned)
+        else:
+            result = result.mark_reviewed(by)
         self.opened[case] = save_accepted(self.out, record, result, replacing)
         try:
             self._write_overviews()

@@ -17,6 +17,7 @@ from ..scan.dicom.files import File, Reader
 from ..scan.dicom.frames import Frame
 from ..scan.dicom.stacks import Stack
 from ..structures import Structure
+from .sheets import Sheet
 
 if TYPE_CHECKING:
     from ..result import Result
@@ -59,11 +60,13 @@ def organ_code(organ: Structure) -> highdicom.sr.CodedConcept:
 
 
 def subject(result: Result) -> str:
+    if result.planned:
+        return "Plan"
     return result.main.structure.title if len(result.findings) == 1 else "Organs"
 
 
-def algorithm_type(result: Result, organ: Structure) -> str:
-    return "SEMIAUTOMATIC" if result.findings[organ].edited else "AUTOMATIC"
+def algorithm_type(sheet: Sheet, organ: Structure) -> str:
+    return "SEMIAUTOMATIC" if organ.name in sheet.brief["edited"] else "AUTOMATIC"
 
 
 def digests(result: Result) -> list[str]:
@@ -98,6 +101,7 @@ def new_instance(
     result: Result, source: pydicom.Dataset, sop_class: str, modality: str, syntax: str
 ) -> pydicom.Dataset:
     """A new series in the source's study. What an anonymiser left invalid there is not copied."""
+    about = result.planned.remnant_in_words() if result.planned else caveat(result.brief)
     out = highdicom.SOPClass(
         study_instance_uid=uid_in(source, "StudyInstanceUID") or generate_uid(),
         series_instance_uid=generate_uid(),
@@ -110,7 +114,7 @@ def new_instance(
         manufacturer_model_name="LiverACM",
         software_versions=__version__,
         device_serial_number=" ".join(digests(result)),
-        series_description=f"{subject(result)}: {caveat(result.brief)}"[:LONGEST_TEXT],
+        series_description=f"{subject(result)}: {about}"[:LONGEST_TEXT],
         transfer_syntax_uid=syntax,
     )
     out.SpecificCharacterSet = "ISO_IR 192"

@@ -5,7 +5,7 @@ The geometry is what reading measured. The source's headers may be stale, or dif
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,7 +23,8 @@ from ..captions import segment_name, volume_text
 from ..scan.dicom.files import File, reading
 from ..scan.dicom.stacks import Stack
 from ..scan.dicom.volume import ON_GRID
-from ..structures import CATEGORY, Structure
+from ..scan.layout import array_view
+from ..structures import Structure
 from .dicom_common import (
     LONGEST_TEXT,
     algorithm_type,
@@ -37,6 +38,7 @@ from .dicom_common import (
     subject,
     uid_in,
 )
+from .sheets import Sheet
 
 if TYPE_CHECKING:
     from ..result import Result
@@ -44,17 +46,17 @@ if TYPE_CHECKING:
 Planes = list[tuple[int, int]]  # for each frame, its segment's number and its slice of the labels
 
 
-def write_seg(result: Result, stack: Stack, path: Path) -> None:
-    labels, voxels = result.labels, sitk.GetArrayViewFromImage(result.labels)
+def write_seg(result: Result, sheets: Sequence[Sheet], stack: Stack, path: Path) -> None:
+    labels, voxels = result.labels, {sheet: array_view(sheet.image_of()) for sheet in sheets}
     # DICOM numbers segments from 1 without gaps, which a model that lacks an organ would leave.
-    organs = dict(enumerate(result.findings, 1))
-    boxes = ndimage.find_objects(voxels, max(organ.value for organ in result.findings))
+    parts = dict(enumerate(((sheet, one) for sheet in sheets for one in sheet.structures), 1))
+    boxes = {sheet: ndimage.find_objects(voxels[sheet], sheet.structures[-1].value) for sheet in sheets}
     planes = [
         (number, level)
-        for number, organ in organs.items()
-        if (box := boxes[organ.value - 1])
+        for number, (sheet, one) in parts.items()
+        if (box := boxes[sheet][one.value - 1])
         for level in range(box[0].start, box[0].stop)
-        if (voxels[level] == organ.value).any()
+        if (voxels[sheet][level][box[1:]] == one.value).any()
     ] or [(1, 0)]  # an image must have a frame
     with reading() as reader:
         headers = source_headers(stack, reader)
@@ -71,25 +73,25 @@ def write_seg(result: Result, stack: Stack, path: Path) -> None:
                 ContentDescription="",
                 ContentCreatorName="",
                 SegmentationType="BINARY",
-                SegmentsOverlap="NO",
-                SegmentSequence=[_segment(result, organ, number) for number, organ in organs.items()],
+                SegmentsOverlap="YES" if len(sheets) > 1 else "NO",
+                SegmentSequence=[_segment(result, *part, number) for number, part in parts.items()],
                 LossyImageCompression="01" if is_lossy else "00",
             )
         )
         out.update(_geometry(labels, planes))
         if all(uid_in(one, name) for one in headers.values() for name in ("SeriesInstanceUID", "SOPInstanceUID")):
             _refer_to_source(out, labels, planes, stack, headers)
-        out.update(_pixels(voxels, [(organs[number].value, level) for number, level in planes]))
+        out.update(_pixels([(voxels[parts[number][0]][level], parts[number][1].value) for number, level in planes]))
         out.save_as(path)
 
 
-def _segment(result: Result, organ: Structure, number: int) -> highdicom.seg.SegmentDescription:
+def _segment(result: Result, sheet: Sheet, organ: Structure, number: int) -> highdicom.seg.SegmentDescription:
     segment = highdicom.seg.SegmentDescription(
         segment_number=number,
-        segment_label=segment_name(result.brief, organ)[:LONGEST_TEXT],
-        segmented_property_category=coded(CATEGORY),
+        segment_label=segment_name(sheet.brief, organ)[:LONGEST_TEXT],
+        segmented_property_category=coded(organ.category),
         segmented_property_type=organ_code(organ),
-        algorithm_type=algorithm_type(result, organ),
+        algorithm_type=algorithm_type(sheet, organ),
         algorithm_identification=highdicom.AlgorithmIdentificationSequence(
             "LiverACM",
             coded(("123110", "Artificial Intelligence"), "DCM"),
@@ -97,7 +99,7 @@ def _segment(result: Result, organ: Structure, number: int) -> highdicom.seg.Seg
         ),
         display_color=highdicom.color.CIELabColor.from_rgb(*organ.colour),
     )
-    segment.SegmentDescription = f"{organ.title} {volume_text(result.brief, organ)}"
+    segment.SegmentDescription = f"{organ.title} {volume_text(sheet.brief, organ)}"
     return segment
 
 
@@ -158,14 +160,14 @@ def _refer_to_source(
     ]
 
 
-def _pixels(voxels: np.ndarray, labels_and_levels: list[tuple[int, int]]) -> pydicom.Dataset:
+def _pixels(slices_and_labels: list[tuple[np.ndarray, int]]) -> pydicom.Dataset:
     """Frames follow each other with no padding, so eight at a time are packed: they always fill whole bytes."""
-    eights = (labels_and_levels[start : start + 8] for start in range(0, len(labels_and_levels), 8))
-    packed = (np.packbits([voxels[level] == label for label, level in eight], bitorder="little") for eight in eights)
+    eights = (slices_and_labels[start : start + 8] for start in range(0, len(slices_and_labels), 8))
+    packed = (np.packbits([own == label for own, label in eight], bitorder="little") for eight in eights)
     image = item(
-        NumberOfFrames=len(labels_and_levels),
-        Rows=voxels.shape[1],
-        Columns=voxels.shape[2],
+        NumberOfFrames=len(slices_and_labels),
+        Rows=slices_and_labels[0][0].shape[0],
+        Columns=slices_and_labels[0][0].shape[1],
         SamplesPerPixel=1,
         PhotometricInterpretation="MONOCHROME2",
         BitsAllocated=1,

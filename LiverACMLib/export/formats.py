@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
+from ..scan.names import beside
 from ..scan.source import Source
-from ..structures import Structure
+from ..structures import Structure, in_layer
 from .files import IMAGE_SUFFIXES, check_suffix, require_apart, staged
 
 if TYPE_CHECKING:
     from ..result import Result
+    from .sheets import Sheet
 
 LABEL_SUFFIXES = (*IMAGE_SUFFIXES, ".seg.nrrd", ".stl", ".dcm")
 REPORT_SUFFIXES, SUMMARY_SUFFIXES = (".html", ".htm"), (".json",)
@@ -28,6 +30,14 @@ class Outputs:
     rtstruct: bool = False
     probability: Path | None = None
     title: str = ""  # of a report
+    layers: Sequence[str] = ()
+    is_plan: bool = False
+
+    @staticmethod
+    def of(result: "Result", paths: Sequence[Path], rtstruct: bool = False, title: str = "") -> "Outputs":
+        return Outputs(
+            paths, list(result.findings), rtstruct, None, title, list(result.layer_status), bool(result.planned)
+        )
 
     @contextmanager
     def staged(self, overwrite: bool, inputs: Sequence[Path] = ()) -> Iterator[Callable[["Result"], None]]:
@@ -50,47 +60,59 @@ class Outputs:
         require_apart(self._all_files(), source.files)
 
     def _all_files(self) -> list[Path]:
-        beside = [file for path in self.paths for file in self._by_organ(path).values()]
-        return [*self.paths, *beside, *filter(None, [self.probability])]
+        others = [file for path in self.paths for file in self._beside(path).values()]
+        return [*self.paths, *others, *filter(None, [self.probability])]
 
-    def _by_organ(self, path: Path) -> dict[Structure, Path]:
-        """STL has no names for its parts, so each of several organs gets a file of its own too."""
-        is_split = len(self.organs) > 1 and path.suffix.lower() == ".stl"
-        return {organ: path.with_stem(f"{path.stem}-{organ.key}") for organ in self.organs if is_split}
+    def _beside(self, path: Path) -> dict[str, Path]:
+        """A label map holds one layer. STL has no names for its parts, so each gets a file of its own too."""
+        name, parts = path.name.lower(), list(self.layers)
+        if name.endswith(".stl"):
+            main = in_layer("plan") if self.is_plan else list(self.organs)
+            parts = [one.key for one in (*main * (len(main) > 1), *(one for layer in parts for one in in_layer(layer)))]
+        elif not name.endswith(IMAGE_SUFFIXES) or name.endswith(".seg.nrrd"):
+            parts = []
+        return {part: beside(path, part) for part in parts}
 
     def _write(self, result: "Result", drafts: dict[Path, Path]) -> None:
+        from .label_maps import note_on, write_on_scan
+        from .sheets import sheets_of
+
         self.check(result.source)
+        sheets = sheets_of(result)
         for path in self.paths:
-            self._write_one(result, drafts[path], {organ: drafts[file] for organ, file in self._by_organ(path).items()})
+            others = {part: drafts[file] for part, file in self._beside(path).items()}
+            self._write_one(result, sheets, drafts[path], others)
         if self.probability:
-            from .label_maps import write_on_scan
+            write_on_scan(result, result.probability, drafts[self.probability], note_on(sheets[0]))
 
-            write_on_scan(result, result.probability, drafts[self.probability])
+    def _write_one(self, result: "Result", sheets: "list[Sheet]", path: Path, others: dict[str, Path]) -> None:
+        from .label_maps import write_label_map, write_slicer_segmentation
 
-    def _write_one(self, result: "Result", path: Path, by_organ: dict[Structure, Path]) -> None:
         name, stack = path.name.lower(), result.source.stack
         if stack and _is_dicom(path) and self.rtstruct:
             from .rtstruct import write_rtstruct
 
-            write_rtstruct(result, stack, path)
+            write_rtstruct(result, sheets, stack, path)
         elif stack and _is_dicom(path):
             from .dicom_seg import write_seg
 
-            write_seg(result, stack, path)
+            write_seg(result, sheets, stack, path)
         elif name.endswith(".stl"):
             from .mesh import write_stl
 
-            write_stl(result, path, by_organ)
+            write_stl(result, sheets, path, others)
         elif name.endswith(REPORT_SUFFIXES):
             from .report import write_report
 
             write_report(result, path, self.title)
         elif name.endswith(SUMMARY_SUFFIXES):
             path.write_text(json.dumps(result.summary(), indent=2) + "\n", encoding="utf-8")
+        elif name.endswith(".seg.nrrd"):
+            write_slicer_segmentation(sheets, path)
         else:
-            from .label_maps import write_label_map, write_slicer_segmentation
-
-            (write_slicer_segmentation if name.endswith(".seg.nrrd") else write_label_map)(result, path)
+            for sheet in sheets:
+                if sheet is sheets[0] or sheet.name in others:
+                    write_label_map(result, sheet, others.get(sheet.name, path))
 
 
 def _is_dicom(path: Path) -> bool:

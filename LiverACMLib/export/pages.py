@@ -51,6 +51,10 @@ def embedded(picture: Image.Image, description: str, quality: int = 85) -> str:
     return f'<img alt="{html.escape(description)}" src="{source}">'
 
 
+def section(heading: str, content: str) -> str:
+    return f"<section><h2>{html.escape(heading)}</h2>{content}</section>"
+
+
 def status_badge(status: str) -> str:
     return f'<span class="status {html.escape(status)}">{html.escape(status)}</span>'
 

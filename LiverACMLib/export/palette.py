@@ -23,4 +23,4 @@ _COLOURS = (
 
 
 def colour_of(organ: Structure) -> Colour:
-    return _COLOURS[(organ.value - 1) % len(_COLOURS)]
+    return _COLOURS[(organ.value - 1) % len(_COLOURS)] if organ.layer == "labels" else organ.colour

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ..result import Result
     from ..review.places import Place
 
-__all__ = ["GREEN", "ORANGE", "Pictures", "result_in_planes", "three_planes"]
+__all__ = ["GREEN", "ORANGE", "Pictures", "in_three_planes", "result_in_planes", "three_planes"]
 
 _WIDTH, _TALLEST, _CAPTION, _GAP, _CLOSE_SIDE = 1200, 440, 30, 4, 300  # in pixels
 _MARGIN_MM = 22  # enough of the neighbours to judge an edge by
@@ -41,6 +41,13 @@ def three_planes(
 
 def result_in_planes(result: Result, caption: str) -> Image.Image:
     return _captioned(Pictures(result).planes(), caption)
+
+
+def in_three_planes(
+    outlines: Outlines, middle: np.ndarray, size_mm: np.ndarray, through: np.ndarray, ring_mm: float = 0
+) -> Image.Image:
+    pixel_mm = max((2 * size_mm[2] + size_mm[1]) / (_WIDTH - 3 * _GAP), max(size_mm[:2]) / _TALLEST)
+    return _tiled([outlines.cut(Frame(middle, size_mm, through, pixel_mm), axis, ring_mm) for axis in range(3)], 3)
 
 
 class Pictures:
@@ -63,9 +70,7 @@ class Pictures:
         through, ring_mm = self._ring(place) if place else (self._middle(), 0)
         corners = [*self._bounds.values(), *([(through - ring_mm - 5, through + ring_mm + 5)] if place else [])]
         middle, size_mm = self._box(corners)
-        pixel_mm = max((2 * size_mm[2] + size_mm[1]) / (_WIDTH - 3 * _GAP), max(size_mm[:2]) / _TALLEST)
-        frame = Frame(middle, size_mm, through, pixel_mm)
-        return _tiled([self._outlines.cut(frame, axis, ring_mm) for axis in range(3)], 3)
+        return in_three_planes(self._outlines, middle, size_mm, through, ring_mm)
 
     def strip(self, organ: Structure) -> Image.Image:
         """Axial slices at even steps, from the top of an organ that was found to its bottom."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from ..captions import EXPERIMENTAL, marks, origin, volume_text
 from ..structures import LIVER, Structure
-from .pages import embedded, legend, status_badge, swatch, write_page
+from .pages import embedded, legend, section, status_badge, swatch, write_page
 from .picture import Pictures
 from .shading import shaded_views
 
@@ -35,6 +35,17 @@ figure { margin: 0; line-height: 1.25 } figcaption { margin-top: .25em }
 
 
 def write_report(result: Result, path: Path, title: str = "") -> None:
+    layers: list[str] = []
+    style = _STYLE
+    if result.inside:
+        from .layer_report import STYLE, layer_sections, plan_sections
+
+        style += STYLE
+        if result.planned:
+            body = "\n".join([_sign_off(result), *plan_sections(result.planned)])
+            write_page(path, title.strip() or "Liver resection plan", body, f"Model: {result.model}.", style)
+            return
+        layers += layer_sections(result)
     organs = list(result.findings)
     notes = [*(cause.sentence for cause in result.causes), *result.notes]
     notes += [_STEATOSIS] * (result.liver_minus_spleen_hu is not None) + [EXPERIMENTAL] * bool(result.experimental)
@@ -46,9 +57,10 @@ def write_report(result: Result, path: Path, title: str = "") -> None:
         *(_table(result) if len(organs) > 1 else ()),
         *(["<ul>", *(f"<li>{escape(note)}" for note in notes), "</ul>"] if notes else ()),
         *_sections(result),
+        *layers,
     ]
     title = title.strip() or f"{organs[0].title if len(organs) == 1 else 'Organ'} segmentation"
-    write_page(path, title, "\n".join(parts), _footer(result), _STYLE)
+    write_page(path, title, "\n".join(parts), _footer(result), style)
 
 
 def _sign_off(result: Result) -> str:
@@ -56,7 +68,9 @@ def _sign_off(result: Result) -> str:
     if signed:
         when = datetime.fromisoformat(signed.at)
         state = f"Reviewed{f' by {escape(signed.by)}' if signed.by else ''} on {_day(when)} at {when:%H:%M}"
-    drawn = f"Edited: {', '.join(result.edited)}" if result.edited else "Automatic, not edited"
+        state += f", without the {' and '.join(result.unsigned)}" if result.unsigned else ""
+    edited = [*result.edited, *result.edited_layers]
+    drawn = f"Edited: {', '.join(edited)}" if edited else "Automatic, not edited"
     return (
         f'<p class="sign-off{" signed" if signed else ""}"><b>{state}.</b> {escape(drawn)}. '
         f"Report of {_day(date.today())}.</p>"
@@ -112,21 +126,17 @@ def _sections(result: Result) -> Iterator[str]:
     pictures = Pictures(result)
     found = {organ: one.probability for organ, one in result.findings.items() if one.volume_ml and one.probability}
     heading = "Outline in three planes" if found else "The middle of the scan"
-    yield _section(heading, embedded(pictures.planes(), heading) + (legend(found) if len(found) > 1 else ""))
+    yield section(heading, embedded(pictures.planes(), heading) + (legend(found) if len(found) > 1 else ""))
     if not found:
         return
     organ = next(iter(found))
     extent = "scanned part of the" if "partial" in marks(result.brief, organ) else "whole"
     heading = f"Through the {extent} {organ.name}, from top to bottom"
-    yield _section(heading, embedded(pictures.strip(organ), heading))
+    yield section(heading, embedded(pictures.strip(organ), heading))
     if places := result.uncertain_places:
         figures = "".join(_place(pictures, place, result.main.structure) for place in places)
-        yield _section("Where the model is least sure, the largest first", f'<div class="places">{figures}</div>')
-    yield _section("3-D view", f'<div class="solid">{embedded(shaded_views(found), "3-D view")}</div>')
-
-
-def _section(heading: str, content: str) -> str:
-    return f"<section><h2>{escape(heading)}</h2>{content}</section>"
+        yield section("Where the model is least sure, the largest first", f'<div class="places">{figures}</div>')
+    yield section("3-D view", f'<div class="solid">{embedded(shaded_views(found), "3-D view")}</div>')
 
 
 def _place(pictures: Pictures, place: Place, organ: Structure) -> str:

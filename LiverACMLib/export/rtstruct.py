@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,12 +21,15 @@ from ..scan.volume import Box
 from ..structures import Structure
 from .dicom_common import algorithm_type, item, new_instance, organ_code, reference, source_headers
 from .outlines import keyhole_outlines
+from .sheets import Sheet
 
 if TYPE_CHECKING:
     from ..result import Result
 
+_FIRST_NUMBERS = {"labels": 0, "segments": 100, "veins": 200, "plan": 300, "lesions": 400}
 
-def write_rtstruct(result: Result, stack: Stack, path: Path) -> None:
+
+def write_rtstruct(result: Result, sheets: Sequence[Sheet], stack: Stack, path: Path) -> None:
     with reading() as reader:
         headers = source_headers(stack, reader)
         first = next(iter(headers.values()))
@@ -44,15 +48,18 @@ def write_rtstruct(result: Result, stack: Stack, path: Path) -> None:
             RTReferencedSeriesSequence=[series],
         )
         space = first.FrameOfReferenceUID
-        contours: dict[int, list[pydicom.Dataset]] = {organ.value: [] for organ in result.findings}
-        for frame, *_ in by_place(stack.frames):  # a repeated outline would cancel
-            plane = on_frame(result.labels, frame)
-            for label, box in enumerate(ndimage.find_objects(plane), 1):
-                if box:
-                    contours[label] += _contours(plane[box] == label, box, frame, images[frame])
+        regions = _regions(sheets)
+        contours: dict[Structure, list[pydicom.Dataset]] = {one: [] for one in regions}
+        for sheet in sheets:
+            image, by_value = sheet.image_of(), {one.value: one for one in sheet.structures}
+            for frame, *_ in by_place(stack.frames):  # a repeated outline would cancel
+                plane = on_frame(image, frame)
+                for label, box in enumerate(ndimage.find_objects(plane), 1):
+                    if box:
+                        contours[by_value[label]] += _contours(plane[box] == label, box, frame, images[frame])
         # Readers stumble over a region without contours, so only a set that would be empty has one.
-        organs = [organ for organ in result.findings if contours[organ.value]] or [result.main.structure]
-        missing = ", ".join(organ.name for organ in result.findings if not contours[organ.value])
+        organs = [one for one in regions if contours[one]] or [result.main.structure]
+        missing = ", ".join(one.name for one in regions if not contours[one])
         out.update(
             item(
                 StudyInstanceUID=first.StudyInstanceUID,  # even if invalid: contours are of no use without their scan
@@ -65,34 +72,39 @@ def write_rtstruct(result: Result, stack: Stack, path: Path) -> None:
                 StructureSetTime=out.InstanceCreationTime,
                 ApprovalStatus="UNAPPROVED",
                 ReferencedFrameOfReferenceSequence=[item(FrameOfReferenceUID=space, RTReferencedStudySequence=[study])],
-                StructureSetROISequence=[_region(result, organ, space) for organ in organs],
-                ROIContourSequence=[_outlines(organ, contours[organ.value]) for organ in organs],
-                RTROIObservationsSequence=[_observation(organ) for organ in organs],
+                StructureSetROISequence=[_region(*regions[organ], organ, space) for organ in organs],
+                ROIContourSequence=[_outlines(regions[organ][0], organ, contours[organ]) for organ in organs],
+                RTROIObservationsSequence=[_observation(regions[organ][0], organ) for organ in organs],
             )
         )
         out.save_as(path)
 
 
-def _region(result: Result, organ: Structure, space: str) -> pydicom.Dataset:
+def _regions(sheets: Sequence[Sheet]) -> dict[Structure, tuple[int, Sheet]]:
+    """Each with its number: an organ's label, or else its value after its layer's hundred."""
+    return {one: (_FIRST_NUMBERS[sheet.name] + one.value, sheet) for sheet in sheets for one in sheet.structures}
+
+
+def _region(number: int, sheet: Sheet, organ: Structure, space: str) -> pydicom.Dataset:
     return item(
-        ROINumber=organ.value,
+        ROINumber=number,
         ReferencedFrameOfReferenceUID=space,
         ROIName=organ.title,
-        ROIDescription=caveat(result.brief, organ),
-        ROIVolume=result.volumes_ml[organ.name],
-        ROIGenerationAlgorithm=algorithm_type(result, organ),
+        ROIDescription="; ".join([caveat(sheet.brief, organ), *filter(None, [sheet.brief.get("figure")])]),
+        ROIVolume=sheet.brief["volumes_ml"][organ.name],
+        ROIGenerationAlgorithm=algorithm_type(sheet, organ),
     )
 
 
-def _outlines(organ: Structure, contours: list[pydicom.Dataset]) -> pydicom.Dataset:
-    return item(ReferencedROINumber=organ.value, ROIDisplayColor=list(organ.colour), ContourSequence=contours)
+def _outlines(number: int, organ: Structure, contours: list[pydicom.Dataset]) -> pydicom.Dataset:
+    return item(ReferencedROINumber=number, ROIDisplayColor=list(organ.colour), ContourSequence=contours)
 
 
-def _observation(organ: Structure) -> pydicom.Dataset:
+def _observation(number: int, organ: Structure) -> pydicom.Dataset:
     return item(
-        ObservationNumber=organ.value,
-        ReferencedROINumber=organ.value,
-        RTROIInterpretedType="ORGAN",
+        ObservationNumber=number,
+        ReferencedROINumber=number,
+        RTROIInterpretedType="" if organ.layer in ("lesions", "plan") else "ORGAN",
         ROIInterpreter="",
         RTROIIdentificationCodeSequence=[organ_code(organ)],
     )

@@ -260,9 +260,9 @@ def test_label_maps_are_passed_over_and_a_ct_without_its_units_is_not(folder, ru
 
 
 def test_a_scan_is_not_done_if_the_disk_was_full(folder, run, monkeypatch):
-    def write_to_full_disk(result, path, write=work.write_label_map):
+    def write_to_full_disk(*arguments, write=work.write_label_map):
         with disk_full_at(500):
-            write(result, path)
+            write(*arguments)
 
     write_scans("a.nii")
     with monkeypatch.context() as patch:

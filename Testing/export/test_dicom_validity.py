@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from LiverACMLib import InputError
 from LiverACMLib.export.dicom_seg import write_seg
 from LiverACMLib.export.rtstruct import write_rtstruct
+from LiverACMLib.export.sheets import sheets_of
 from LiverACMLib.scan.source import read_source
 from Testing.dicoms import altered, miniature, multi_frame, saved, spoiled, tilted
 from Testing.phantoms import result_with, voxels_of
@@ -63,7 +64,7 @@ def errors_in(path):
 
 
 def assert_good_seg(result, stack, folder):
-    write_seg(result, stack, folder / "seg.dcm")
+    write_seg(result, sheets_of(result), stack, folder / "seg.dcm")
     assert errors_in(folder / "seg.dcm") == []
     command = [DCMQI, "--inputDICOM", folder / "seg.dcm", "--outputDirectory", folder]
     subprocess.run(command, check=True, capture_output=True)
@@ -75,7 +76,7 @@ def assert_good_seg(result, stack, folder):
 
 
 def assert_good_rtstruct(result, stack, folder):
-    write_rtstruct(result, stack, folder / "rs.dcm")
+    write_rtstruct(result, sheets_of(result), stack, folder / "rs.dcm")
     assert errors_in(folder / "rs.dcm") == []
 
 
@@ -103,7 +104,7 @@ def test_any_form_of_series(labelled, few, form):
 @given(st.fixed_dictionaries({}, optional=dict.fromkeys(OPTIONAL, st.sampled_from(TEXTS))))
 def test_spoiled_optional_attributes(labelled, few, values):
     result, stack, folder = labelled(spoiled(few[:8], values))
-    write_seg(result, stack, folder / "seg.dcm")
+    write_seg(result, sheets_of(result), stack, folder / "seg.dcm")
     assert errors_in(folder / "seg.dcm") == []
     assert_good_rtstruct(result, stack, folder)
 
@@ -122,7 +123,7 @@ def test_only_a_structure_set_needs_every_uid(labelled, few, name):
     result, stack, folder = labelled(spoiled(few, {name: None}))
     assert_good_seg(result, stack, folder)
     with pytest.raises(InputError, match=name):
-        write_rtstruct(result, stack, folder / "rs.dcm")
+        write_rtstruct(result, sheets_of(result), stack, folder / "rs.dcm")
 
 
 @pytest.mark.parametrize("name", UIDS)
@@ -132,7 +133,7 @@ def test_a_word_in_place_of_a_uid_is_kept_out_of_a_seg(labelled, few, name):
 
 def test_a_uid_with_a_leading_zero_still_links_to_the_scan(labelled, few):
     result, stack, folder = labelled(spoiled(few, {"StudyInstanceUID": "1.02.3"}))
-    write_seg(result, stack, folder / "seg.dcm")
+    write_seg(result, sheets_of(result), stack, folder / "seg.dcm")
     assert pydicom.dcmread(folder / "seg.dcm").StudyInstanceUID == "1.02.3"
 
 
@@ -144,7 +145,7 @@ def test_a_seg_of_nothing(labelled, few):
 def test_rt_utils_reads_every_region(labelled, slices, found, names):
     rt_utils = pytest.importorskip("rt_utils", reason="needs rt-utils")
     result, stack, folder = labelled(slices[:12], found)
-    write_rtstruct(result, stack, folder / "rs.dcm")
+    write_rtstruct(result, sheets_of(result), stack, folder / "rs.dcm")
     structures = rt_utils.RTStructBuilder.create_from(str(folder / "ct"), str(folder / "rs.dcm"))
     masks = {name: structures.get_roi_mask_by_name(name) for name in structures.get_roi_names()}
     assert list(masks) == names

@@ -1,7 +1,5 @@
-import os
 import re
 import shutil
-import subprocess
 from dataclasses import replace
 from datetime import date
 
@@ -13,6 +11,7 @@ from LiverACMLib.cli import main
 from LiverACMLib.export.report import write_report
 from LiverACMLib.findings import Reason
 from LiverACMLib.scan.source import Provenance, Source, read_source
+from Testing.browser import printed
 from Testing.phantoms import torso, voxels_of
 
 
@@ -71,15 +70,9 @@ def test_a_scan_without_a_liver_has_a_report_and_an_empty_surface(tmp_path, monk
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_a_browser_prints_it_on_one_page_with_its_pictures(report, tmp_path):
-    flags = "headless disable-gpu disable-quic no-first-run disable-sync"
-    flags += " disable-background-networking disable-component-update"
-    as_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    command = ["chromium", *(f"--{flag}" for flag in flags.split() + ["no-sandbox"] * as_root)]
-    command += [f"--user-data-dir={tmp_path / 'profile'}", f"--print-to-pdf={tmp_path / 'r.pdf'}", report.as_uri()]
-    subprocess.run(command, check=True, capture_output=True, timeout=120)
-    printed = (tmp_path / "r.pdf").read_bytes()
-    assert (len(re.findall(rb"/Type /Page\b", printed)), printed.count(b"/Width 1200")) == (1, 3)
+def test_a_browser_prints_it_on_one_page_with_its_pictures(report):
+    pdf = printed(report)
+    assert (len(re.findall(rb"/Type /Page\b", pdf)), pdf.count(b"/Width 1200")) == (1, 3)
 
 
 def test_all_organs_add_their_volumes_their_marks_and_the_liver_against_the_spleen(small_ct, small_organs, tmp_path):

@@ -34,7 +34,8 @@ def measure(scan, folder, options):
     image = read_source(scan).image
     ours = [*LIVERACM, "segment", scan, "-o", folder / "labels.nii.gz", "--overwrite"]
     ours += ["--model", options.model] if options.model else []
-    time_stages(image, model=options.model, organs="all" if options.every_door else "liver")  # to warm up
+    everything = {"organs": "all", "layers": "all"} if options.every_door else {}
+    time_stages(image, model=options.model, **everything)  # to warm up
     rounds = []
     for _ in range(options.repeats):
         seconds, shares = time_stages(image, model=options.model)
@@ -84,7 +85,9 @@ def main(arguments=None):
     parser.add_argument("--peer", metavar="COMMAND")
     parser.add_argument("--peer-stages", metavar="KEY", nargs="+")
     parser.add_argument("--second-peer", metavar="COMMAND", help="timed as a whole command only")
-    parser.add_argument("--every-door", action="store_true", help="also DICOM, Slicer, outputs, all organs, start-up")
+    parser.add_argument(
+        "--every-door", action="store_true", help="also DICOM, Slicer, outputs, organs, layers, start-up"
+    )
     parser.add_argument("--tenfold", type=Path, metavar="SCAN", help="add this scan with ten times its slices")
     parser.add_argument("--model", type=Path)
     parser.add_argument("--repeats", type=int, default=5)

@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 
 from LiverACMLib import segment
+from LiverACMLib.learning.score import Score
 from LiverACMLib.model import Model, load_model, save_model
 from LiverACMLib.scan.layout import array_view
 from LiverACMLib.scan.overlap import dice, jaccard_from
 from LiverACMLib.scan.reading import read_image
-from LiverACMLib.stages.organs.organ_model import Score
 from LiverACMLib.structures import LIVER, all_organs
 from LiverACMLib.training.cases import all_cases, load_cases
 from LiverACMLib.training.organ_trainer import train_organs

@@ -49,6 +49,9 @@ def other_doors(scan, image, folder, plain):
     reading_s = seconds_for(lambda: sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(series))))
     all_s, all_mb, _ = segment(scan, "all.nii.gz", "--organs", "all")
     all_in_memory_s, shares = time_stages(image, organs="all")
+    layers_s, layers_mb, _ = segment(scan, "layers.nii.gz", "--layers", "all")
+    plan = [*LIVERACM, "plan", scan, "--remove", "right", "--overwrite"]
+    plan_s = run_command(plan)[0]
     # A reference that is a little off, as a real one is.
     found = sitk.ReadImage(folder / "labels.nii.gz")
     sitk.WriteImage(sitk.CyclicShift(found, [3, 2, 0]), folder / "reference.nii.gz")
@@ -70,6 +73,11 @@ def other_doors(scan, image, folder, plain):
         **{f"  all organs: {stage} %": shares[stage] for stage in ("overview", "organ surfaces", "labels")},
         "all organs command s": all_s,
         "all organs command MB": all_mb,
+        "all layers in memory s": time_stages(image, layers="all")[0],
+        "all layers command s": layers_s,
+        "all layers command MB": layers_mb,
+        "plan command s": plan_s,
+        "  its report adds s": run_command([*plan, "--report", folder / "plan.html"])[0] - plan_s,
     }
 
 
