@@ -16,8 +16,12 @@ slicerMacroBuildScriptedModule(
     LiverACMSlicer/error_lines.py
     LiverACMSlicer/handover.py
     LiverACMSlicer/held.py
+    LiverACMSlicer/inside.py
     LiverACMSlicer/jobs.py
     LiverACMSlicer/keeping.py
+    LiverACMSlicer/layer_jobs.py
+    LiverACMSlicer/layer_nodes.py
+    LiverACMSlicer/layer_records.py
     LiverACMSlicer/loaded.py
     LiverACMSlicer/logic.py
     LiverACMSlicer/masks.py
@@ -25,6 +29,9 @@ slicerMacroBuildScriptedModule(
     LiverACMSlicer/packages.py
     LiverACMSlicer/packing.py
     LiverACMSlicer/picking.py
+    LiverACMSlicer/plan_nodes.py
+    LiverACMSlicer/planner.py
+    LiverACMSlicer/planning.py
     LiverACMSlicer/process.py
     LiverACMSlicer/records.py
     LiverACMSlicer/replies.py
@@ -45,6 +52,8 @@ slicerMacroBuildScriptedModule(
     LiverACMSlicer/worklist.py
   RESOURCES
     Resources/Icons/LiverACM.png
+    Resources/UI/Inside.ui
     Resources/UI/LiverACM.ui
+    Resources/UI/Plan.ui
     Resources/UI/Worklist.ui
   )

@@ -2,7 +2,8 @@
 
 Writes to OUT pictures of the panel and the views, scene.mrb, liver.seg.nrrd (the automatic liver alone), and the
 corrected liver in each format under exported/. Prints what each step took, and counts the actions from a loaded CT
-with a large leak to its corrected DICOM SEG. The leak is painted in, as most scans have none.
+with a large leak to its corrected DICOM SEG. The leak is painted in, as most scans have none. Then
+it plans a right hepatectomy.
 """
 
 import argparse
@@ -72,7 +73,8 @@ class Clinician:
     def picture(self, name=None, views=None):
         from Testing.standins.screens import four_up
 
-        self.wait_until(lambda: self.node.GetSegmentation().ContainsRepresentation("Closed surface"))
+        shown = self.panel.planner.plan or self.node
+        self.wait_until(lambda: shown.GetSegmentation().ContainsRepresentation("Closed surface"))
         if views:
             four_up(self.application).save(self.out / views)
         if name:
@@ -195,6 +197,45 @@ def cut_out_and_add_organs(user, volume):
     print(f"The exported file, loaded again: {ui.volumeLabel.text}. {ui.reviewedLabel.text}")
 
 
+def plan_a_resection(user):
+    import numpy as np
+    from LiverACMSlicer import views
+    from LiverACMSlicer.plan_nodes import PLANE, stored
+
+    ui, planner, user.actions = user.panel.planner.ui, user.panel.planner, []
+
+    def settle():
+        user.wait_until(lambda: planner.plan and stored(planner.plan)["is_drawn"] and user.panel.job is None)
+
+    seconds = user.press(user.ui.planButton)
+    print(f"{len(user.actions)} action and {seconds:.2f} s to a right hepatectomy: {ui.remnantLabel.text}")
+    ui.heightBox.value, ui.weightBox.value = 170, 70
+    user.wait_until(lambda: "Vauthey" in ui.figureNames.text)
+    settle()
+    user.press(user.panel.inside.ui.nextLesionButton)
+    user.picture("plan-panel.png", "plan-views.png")
+    user.ui.titleEdit.text = ""
+    user.export("Report", "plan.html")
+    summary = json.loads(user.export("Summary", "plan.json").read_bytes())["plan"]
+    assert f"{summary['remnant_percent']:.0f} %" in ui.remnantLabel.text
+
+    user.press(ui.newPlanButton)
+    ui.operationBox.currentIndex = ui.operationBox.count - 1
+    user.wait_until(lambda: stored(planner.plan)["settings"]["plane"])
+    settle()
+    plane, delays = planner.plan.GetNodeReference(PLANE), []
+    for _ in range(8):
+        before, started = ui.figureValues.text, time.perf_counter()
+        plane.SetOriginWorld(np.subtract(plane.GetOriginWorld(), plane.GetNormalWorld()))
+        user.wait_until(lambda before=before: ui.figureValues.text != before)
+        delays.append(time.perf_counter() - started)
+    print(f"The figures follow a plane in {np.median(delays):.3f} s: {ui.remnantLabel.text}")
+    settle()
+    user.picture("plane-panel.png", "plane-views.png")
+    views.show_parts(user.node, None)
+    user.picture(views="segments-views.png")
+
+
 def review_a_batch(user, ct, folder):
     """Of two coarse copies of the CT, which is quick."""
     import SimpleITK as sitk
@@ -245,6 +286,10 @@ def walk(application, ct, out):
         user.wait_until(lambda: user.ui.volumeSelector.currentNode() is volume)
         correct_and_export(user, volume)
         cut_out_and_add_organs(user, volume)
+    slicer.mrmlScene.Clear()
+    volume = windowed(application.load_volume(ct))
+    user.wait_until(lambda: user.ui.volumeSelector.currentNode() is volume)
+    plan_a_resection(user)
     with tempfile.TemporaryDirectory() as folder:
         review_a_batch(user, ct, Path(folder))
     application.close_panel(user.panel)

@@ -38,7 +38,7 @@ def open_case(
     to_ras = (np.diag([-1, -1, 1, 1]) @ to_lps).tolist()
     return {
         "ct": {"shape": voxels.shape, "dtype": voxels.dtype.str, "to_ras": to_ras, "slabs": slabs},
-        "found": described(result),
+        "found": described(result, None, model),
         "mask": work.opened[case],
     }
 

@@ -10,11 +10,14 @@ import slicer
 from slicer.i18n import tr as _
 
 from LiverACMLib import InputError, Worklist
+from LiverACMLib.structures import STRUCTURES
 
 from . import views
 from .digests import digest
+from .layer_nodes import describe_layers, layer_digests, layer_nodes
 from .masks import own_mask
 from .measuring import measure
+from .plan_nodes import PLANE, plans_of
 from .process import Job
 from .segmentations import CT, SUMMARY, UNCERTAINTY, add_segmentation, summary_of
 from .sending import PathLike, absolute, release_scan, start
@@ -75,8 +78,10 @@ def start_open(
     def finish(opened: dict[str, Any]) -> Any:
         volume = _add_ct(_("Case {case}").format(case=case), job.progress, **opened["ct"])
         node = add_segmentation(volume, placed_voxels(volume), opened["found"])
+        describe_layers(node, placed_voxels(volume), opened["found"]["layers"])
         if reviewed := (summary := summary_of(node))["reviewed"]:
-            summary["sign_off"] = {"digests": measure(node).drawing.digests, "reviewed": reviewed}
+            layers = {name: own for name, own in layer_digests(node).items() if name in summary["confirmed"]}
+            summary["sign_off"] = {"digests": measure(node).drawing.digests, "reviewed": reviewed, "layers": layers}
             node.SetAttribute(SUMMARY, json.dumps(summary))
         saved = {"mask": opened["mask"], "saved": _work_on(node), "sign_off": summary.get("sign_off")}
         node.SetAttribute(CASE, json.dumps(place | saved))
@@ -94,7 +99,7 @@ def start_open(
 def start_accept(start_with_result: Callable[..., Job], node: Any, by: str, discard: bool) -> Job:
     """Save the case and clear the scene of it. The job's value is the number of the next case, or None."""
     case, work = case_of(node), _work_on(node)
-    if not discard and work.keys() - {organ.key for organ in measure(node).volumes_ml}:
+    if not discard and work.keys() - {one.key for one in STRUCTURES}:
         loss = _(
             "A batch's mask holds only its organs. Your own segments and other segmentations of this CT would be "
             "discarded, though what was cut out of the liver still counts as liver."
@@ -134,7 +139,7 @@ def _work_on(node: Any) -> dict[str, str]:
     for one in node, *_segmentations_beside(node):
         for key in one.GetSegmentation().GetSegmentIDs():
             if own := digest(own_mask(one, key)[0]):
-                work[key if one is node else f"{one.GetName()}/{key}"] = own
+                work[key if one in (node, *layer_nodes(node).values()) else f"{one.GetName()}/{key}"] = own
     return work
 
 
@@ -152,10 +157,10 @@ def _add_ct(
 
 
 def _remove(node: Any) -> None:
-    volume = node.GetNodeReference(CT)
+    volume, planes = node.GetNodeReference(CT), [plan.GetNodeReference(PLANE) for plan in plans_of(node)]
     if volume:
         release_scan(volume)
-    for one in filter(None, [*_segmentations_beside(node), node, node.GetNodeReference(UNCERTAINTY), volume]):
+    for one in filter(None, [*planes, *_segmentations_beside(node), node, node.GetNodeReference(UNCERTAINTY), volume]):
         displays = [one.GetNthDisplayNode(number) for number in range(one.GetNumberOfDisplayNodes())]
         for part in one, one.GetStorageNode(), *displays:
             if part and slicer.mrmlScene.IsNodePresent(part):

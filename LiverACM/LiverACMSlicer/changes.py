@@ -12,13 +12,14 @@ import slicer
 from slicer.i18n import tr as _
 
 from LiverACMLib import InputError
-from LiverACMLib.scan.volume import Volume
-from LiverACMLib.structures import Structure
+from LiverACMLib.scan.volume import Volume, room_for, tight
+from LiverACMLib.structures import Structure, in_layer
 
+from .layer_nodes import describe_layers, layer_node
 from .masks import LABELMAP, redraw
-from .measuring import Measurement
-from .packing import room_for, tight, unpack
+from .packing import unpack
 from .segmentations import Description, new_segment, redescribe
+from .sending import Sent
 from .volumes import PlacedVoxels, is_linear, world_matrix
 
 _SURFACE = "Closed surface"
@@ -45,13 +46,29 @@ def require_unwarped(node: Any) -> None:
         raise InputError(_("This segmentation lies under a non-linear transform. Harden or remove that first."))
 
 
-def apply(node: Any, ct: PlacedVoxels, sent: Measurement, found: dict[str, Any]) -> dict[str, float]:
-    """Returns the change in mL of each organ that changed. What was drawn since the labels were `sent` stays."""
-    step = Step(list(_differences(sent, unpack(found["labels"]))), Description.of(node))
-    history[node].append(step)
-    changes_ml = _make(node, ct, step.changes)
-    redescribe(node, ct, sent.automatic_digests, found)
+def apply(node: Any, sent: Sent, found: dict[str, Any]) -> dict[str, float]:
+    """Returns the change in mL of each structure that changed. What was drawn since the labels were `sent` stays."""
+    own = list(_differences(sent.now.drawing.labels, unpack(found["labels"]), list(sent.now.volumes_ml)))
+    history[node].append(step := Step([*own, *_of_layers(sent, found)], Description.of(node)))
+    changes_ml = _make(node, sent.ct, step.changes)
+    _describe(node, sent, found)
     return changes_ml
+
+
+def follow(node: Any, sent: Sent, found: dict[str, Any], **own: Any) -> None:
+    """For a reply that leaves the organs as they are, though the layers may have followed them."""
+    _make(node, sent.ct, list(_of_layers(sent, found)))
+    _describe(node, sent, found, **own)
+
+
+def _describe(node: Any, sent: Sent, found: dict[str, Any], **own: Any) -> None:
+    redescribe(node, sent.ct, sent.now.automatic_digests, found, **own)
+    describe_layers(node, sent.ct, found["layers"])
+
+
+def _of_layers(sent: Sent, found: dict[str, Any]) -> Iterator[Change]:
+    for name, old in sent.layers.items():
+        yield from _differences(old, unpack(found["layers"][name]["labels"]), in_layer(name))
 
 
 def undo(node: Any, ct: PlacedVoxels) -> dict[str, float]:
@@ -64,20 +81,32 @@ def undo(node: Any, ct: PlacedVoxels) -> dict[str, float]:
     return changes_ml
 
 
-def _differences(sent: Measurement, labels: Volume) -> Iterator[Change]:
-    room = room_for([sent.drawing.labels, labels])
-    old, new = sent.drawing.labels.within(room), labels.within(room)
+def _differences(old: Volume, new: Volume, structures: list[Structure]) -> Iterator[Change]:
+    room = room_for([old, new])
+    old, new = old.within(room), new.within(room)
     differing = tight(new.with_voxels(old.voxels != new.voxels))
     for side, added in (old, False), (new, True):
         values = side.within(differing.grid).voxels * differing.voxels
-        for organ in sent.volumes_ml:
+        for organ in structures:
             if (mask := values == organ.value).any():
                 yield Change(organ, differing.with_voxels(mask), added)
 
 
-def _make(node: Any, ct: PlacedVoxels, changes: list[Change]) -> dict[str, float]:
+def _make(result: Any, ct: PlacedVoxels, changes: list[Change]) -> dict[str, float]:
+    """Where an organ changes, what follows from it in the layers is not reported."""
+    layers = dict.fromkeys(change.organ.layer for change in changes)
+    made = {
+        name: _make_in(node, ct, [change for change in changes if change.organ.layer == name])
+        for name in layers
+        if (node := layer_node(result, name))
+    }
+    return next(iter(made.values()), {})
+
+
+def _make_in(node: Any, ct: PlacedVoxels, changes: list[Change]) -> dict[str, float]:
     segmentation, to_local = node.GetSegmentation(), np.linalg.solve(world_matrix(node), ct.to_world)
     changes_ml: dict[str, float] = defaultdict(float)
+    Sent.last = None
     with _keeping_surfaces(node, {change.organ.key for change in changes}), slicer.util.NodeModify(node):
         for change in sorted(changes, key=lambda change: change.added):  # one organ makes room for another
             if not segmentation.GetSegment(change.organ.key):

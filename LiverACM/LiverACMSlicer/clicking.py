@@ -9,12 +9,11 @@ from scipy import ndimage
 
 from LiverACMLib import InputError, Result
 from LiverACMLib.review.clicks import clicks_at, settled
-from LiverACMLib.scan.volume import Volume
-from LiverACMLib.structures import LIVER, Structure, named
+from LiverACMLib.scan.volume import Volume, room_for, tight
+from LiverACMLib.structures import LIVER, Structure, named, part_named
 
 from .held import Present, Scan
-from .packing import room_for, tight
-from .records import record_of, value_at
+from .records import record_of
 
 Points = Sequence[Sequence[float]]  # in LPS mm
 
@@ -23,20 +22,23 @@ def corrected(
     scan: Scan, request: dict[str, Any], organ: str, inside: Points, outside: Points, keep: Points, threads: int | None
 ) -> tuple[Result, Volume]:
     """The new result, and its labels without what was drawn by hand. A point to `keep` agrees with its label."""
-    present, structure = scan.present(request), named(organ)
+    present = scan.present(request)
+    if part_named(organ):
+        return present.result.corrected(inside, outside, organ, threads), present.undrawn
+    structure = named(organ)
     before, old = present.result, present.result.labelled()
     for point in keep:
-        is_inside = value_at(old, clicks_at([point], [], before.layout)[0].voxel) == structure.value
+        is_inside = old.value_at(clicks_at([point], [], before.layout)[0].voxel) == structure.value
         inside, outside = ([*inside, point], outside) if is_inside else (inside, [*outside, point])
     clicks = clicks_at(inside, outside, before.layout)
     taking = [click.voxel for click in clicks if click.inside != (structure == LIVER)]
-    if any(value_at(segment, voxel) for segment in present.cut_out for voxel in taking):
+    if any(segment.value_at(voxel) for segment in present.cut_out for voxel in taking):
         raise InputError("That point is in a segment of your own that counts as liver. Change it in Segment Editor.")
 
     # The model's doubt says nothing about a mistake that was made by hand.
-    denied = [click.voxel for click in clicks if (value_at(old, click.voxel) == structure.value) != click.inside]
+    denied = [click.voxel for click in clicks if (old.value_at(click.voxel) == structure.value) != click.inside]
     doubt = before.findings[structure].doubt
-    is_on_drawn = any(value_at(old, voxel) != value_at(present.undrawn, voxel) for voxel in denied)
+    is_on_drawn = any(old.value_at(voxel) != present.undrawn.value_at(voxel) for voxel in denied)
     after = _with_doubt(before, structure, None if is_on_drawn else doubt).corrected(inside, outside, organ, threads)
     room = room_for([old, after.labelled(), present.undrawn])
     old, new, undrawn = (labels.within(room) for labels in (old, after.labelled(), present.undrawn))
@@ -48,7 +50,9 @@ def corrected(
         after = _with_doubt(after, structure, settled(doubt, changed))
     if is_on_drawn or spared.any():
         np.copyto(new.voxels[box], old.voxels[box], where=spared)
+        layers = (request["record"] or {}).get("layers")
         request = request | {"edited": after.edited, "reviewed": None, "record": record_of(after, undrawn)}
+        request["record"]["layers"] = layers
         scan.remember(after)
         after = scan.present(request, after.layout.to_image(new)).result
     return after, undrawn
@@ -64,7 +68,7 @@ def _drawn(present: Present, labels: Volume, undrawn: Volume, near: Volume, clic
     drawn = labels.voxels[box] != undrawn.voxels[box]
     if drawn.any():
         pieces = near.with_voxels(ndimage.label(drawn)[0])
-        drawn &= ~np.isin(pieces.voxels, [value_at(pieces, voxel) for voxel in clicked])
+        drawn &= ~np.isin(pieces.voxels, [pieces.value_at(voxel) for voxel in clicked])
     for segment in present.cut_out:
         drawn |= segment.within(near.grid).voxels > 0
     return np.asarray(drawn)

@@ -37,7 +37,8 @@ def open_segment_editor(node: Any, segment_id: str) -> None:
     slicer.util.selectModule("SegmentEditor")  # first: on entry, an idle editor picks nodes of its own
     editor = slicer.util.getModuleWidget("SegmentEditor").editor
     editor.setSegmentationNode(node)
-    editor.setSourceVolumeNodeID(node.GetNodeReferenceID(CT) or "")
+    ct = node.GetNodeReferenceID(CT) or node.GetNodeReferenceID(node.GetReferenceImageGeometryReferenceRole())
+    editor.setSourceVolumeNodeID(ct or "")
     editor.setCurrentSegmentID(segment_id)
 
 

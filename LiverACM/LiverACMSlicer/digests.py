@@ -4,9 +4,7 @@ import hashlib
 
 import numpy as np
 
-from LiverACMLib.scan.volume import Volume
-
-from .packing import tight
+from LiverACMLib.scan.volume import Volume, tight
 
 
 def digest(mask: Volume) -> str:

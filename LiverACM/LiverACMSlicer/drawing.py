@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from LiverACMLib.scan.volume import Volume
+from LiverACMLib.captions import LAYER
+from LiverACMLib.scan.volume import Volume, room_for
 from LiverACMLib.structures import LIVER, Structure, all_organs
 
 from .digests import digest
 from .masks import in_world, own_mask
-from .packing import patch, room_for
+from .packing import patch
 from .volumes import is_linear, world_matrix
 
 
@@ -31,6 +32,7 @@ def drawing_of(node: Any, organs: Sequence[Structure], to_world: np.ndarray | No
     """On the lattice `to_world`, or else on the segments' own. Overlaps go by the organs' precedence."""
     segmentation, ours = node.GetSegmentation(), {organ.key for organ in all_organs()}
     others = [key for key in segmentation.GetSegmentIDs() if key not in ours and LIVER in organs]
+    others = [key for key in others if not segmentation.GetSegment(key).HasTag(LAYER)]
     own = {key: own_mask(node, key) for key in [*(organ.key for organ in organs), *others]}
     drawn = {key: (mask, to_local) for key, (mask, to_local) in own.items() if to_local is not None}
     if to_world is None:

@@ -38,6 +38,7 @@ class HandoverPanel:
     def __init__(self, ui: Any, logic: LiverACMLogic, runner: Runner) -> None:
         self.ui, self._logic, self._runner = ui, logic, runner
         self.node: Any = None
+        self._plan: Any = None
         self._formats: list[Format] = []
         self._folder = Path.home()
         ui.reviewedButton.connect("clicked()", self.mark_reviewed)
@@ -57,6 +58,10 @@ class HandoverPanel:
             for one in formats:
                 self.ui.formatBox.addItem(f"{_(one.name)} ({one.suffix})")
 
+    def offer_plan(self, plan: Any) -> None:
+        """While a plan is shown, that is what is exported, with the liver and its layers."""
+        self._plan, self.ui.exportButton.text = plan, _("Export plan…") if plan else _("Export…")
+
     def refresh(self, now: Measurement) -> None:
         self.ui.reviewerEdit.visible = self.ui.reviewedButton.visible = now.reviewed is None
         self.ui.reviewedLabel.visible = now.reviewed is not None
@@ -66,9 +71,12 @@ class HandoverPanel:
         self._runner.run(lambda: self._logic.start_mark_reviewed(self.node, self.ui.reviewerEdit.text), brief=True)
 
     def export(self) -> None:
-        node, chosen = self.node, self._formats[self.ui.formatBox.currentIndex]
+        node, chosen = self._plan or self.node, self._formats[self.ui.formatBox.currentIndex]
         # Not after the node or the CT, whose name may be the patient's.
-        proposal = self._folder / f"{'report' if chosen.suffix == '.html' else 'segmentation'}{chosen.suffix}"
+        proposal = (
+            self._folder
+            / f"{'plan' if self._plan else 'report' if chosen.suffix == '.html' else 'segmentation'}{chosen.suffix}"
+        )
         name = desktop.file_to_save(proposal, f"{_(chosen.name)} (*{chosen.suffix})")
         if not name:
             return

@@ -17,12 +17,13 @@ from LiverACMLib.scan.dicom.frames import frames_in
 from LiverACMLib.scan.layout import Layout
 from LiverACMLib.scan.reading import as_volume
 from LiverACMLib.scan.source import Provenance, Source
-from LiverACMLib.scan.volume import Volume
+from LiverACMLib.scan.volume import Volume, tight
 from LiverACMLib.stages.anatomy import Anatomy
 from LiverACMLib.structures import Structure
 
 from . import records
-from .packing import Arriving, as_image, tight, unpack
+from .layer_records import with_layers
+from .packing import Arriving, as_image, unpack
 from .replies import described
 
 _MOST_MAPS = 24  # of a few MB each: all organs, and a dozen steps of Undo
@@ -42,6 +43,7 @@ class Scan:
 
     def __init__(self, source: Source, to_ras: np.ndarray) -> None:
         self.source, self.to_ras = source, to_ras
+        self.layer_model: str | None = None  # the path of that of the result at hand
         self._anatomy: Anatomy | None = None
         self._last: tuple[dict[str, Any], Present] | None = None  # and the request that would make it again
         self._maps: dict[tuple[Structure, str], Volume | None] = {}
@@ -67,10 +69,12 @@ class Scan:
     def reply(self, result: Result, undrawn: Volume | None = None) -> dict[str, Any]:
         """As `described`. The result is kept, as the next request is most often about just these labels."""
         self.remember(result)
-        found = described(result, undrawn := undrawn or result.labelled())
+        found = described(result, undrawn := undrawn or result.labelled(), self.layer_model)
         request = {
             "labels": found["labels"],
             "record": json.loads(json.dumps(found["record"])),
+            "layers": {name: own["labels"] for name, own in found["layers"].items()},
+            "signed_layers": [name for name in result.layer_status if name in result.confirmed],
             "edited": result.edited,
             "reviewed": result.reviewed,
             "within_liver": WITHIN_LIVER in result.notes,
@@ -82,17 +86,23 @@ class Scan:
     def present(self, request: dict[str, Any], image: Any = None, turned: list[int] | None = None) -> Present:
         """`request` is from `sending.labels_of`. A SimpleITK `image` takes the place of its labels."""
         if self._last and image is None and all(request[name] == own for name, own in self._last[0].items()):
-            return replace(self._last[1], cut_out=self._on_grid(self._last[1].result.layout, request["cut_out"]))
+            return replace(self._last[1], cut_out=self.on_grid(self._last[1].result.layout, request["cut_out"]))
         record = records.usable(request["record"], request["summary"], self.source.image, turned)
         anatomy = self._anatomy_turned(tuple(record["turned"]))
         layout = anatomy.scan.layout
-        labels = self._on_grid(layout, [request["labels"]])[0] if image is None else tight(on_lattice(layout, image))
+        labels = self.on_grid(layout, [request["labels"]])[0] if image is None else tight(on_lattice(layout, image))
         undrawn = unpack(record["undrawn"]) if "undrawn" in record else labels
         undrawn = replace(undrawn, grid=replace(undrawn.grid, spacing=labels.grid.spacing))
         result = records.restored(self.source, anatomy, labels, undrawn, request, record, self._maps)
-        return Present(result, undrawn, self._on_grid(layout, request["cut_out"]))
+        if layers := dict(zip(request["layers"], self.on_grid(layout, list(request["layers"].values())), strict=True)):
+            self.layer_model = (record.get("layers") or {}).get("model")
+            result = with_layers(result, layers, record.get("layers"), request["signed_layers"])
+        now = Present(result, undrawn, self.on_grid(layout, request["cut_out"]))
+        if image is None:  # a plane that is dragged asks about the same labels again and again
+            self._last = {name: own for name, own in request.items() if name != "cut_out"}, now
+        return now
 
-    def _on_grid(self, layout: Layout, patches: list[dict[str, Any]]) -> list[Volume]:
+    def on_grid(self, layout: Layout, patches: list[dict[str, Any]]) -> list[Volume]:
         return [on_lattice(layout, as_image(unpack(packed), self.to_ras)) for packed in patches]
 
     def _anatomy_turned(self, reversed_axes: tuple[int, ...]) -> Anatomy:

@@ -5,7 +5,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import LiverACMLib
+from LiverACMLib.drawn import with_drawn
+from LiverACMLib.review.layer_files import drawn_from, layers_beside
 from LiverACMLib.scan.layout import array_view
 from LiverACMLib.structures import LIVER
 from LiverACMLib.training import adaptation
@@ -23,8 +27,13 @@ def segment(
 ) -> dict[str, Any]:
     report(has_other_organs=settings["organs"] != [LIVER.name])
     held = Scan.of(ct, **scan)
+    held.layer_model, layers = settings["model"], settings.pop("layers")
     result = LiverACMLib.segment(held.source, progress=lambda stage: report(stage=stage), **settings)
-    return held.reply(*keeping.with_liver_of(keep, result, held)) if keep else held.reply(result)
+    result, undrawn = keeping.with_liver_of(keep, result, held) if keep else (result, None)
+    if layers:
+        report(stage="layers")
+        result = result.with_layers(layers, settings["model"], settings["threads"])
+    return held.reply(result, undrawn)
 
 
 def correct(
@@ -50,6 +59,7 @@ def export(
     path: str,
     dicom: dict[str, Any] | None,
     ct_file: str | None,
+    plan: dict[str, Any] | None,
     ct: Arriving | None = None,
     **options: Any,
 ) -> None:
@@ -59,11 +69,23 @@ def export(
         result = series.on_series(result, present, **dicom)
     elif ct_file:  # so that it is never written over
         result = replace(result, source=replace(result.source, path=Path(ct_file)))
-    result.save(path, **options)
+    if plan:
+        from .layer_jobs import planned
+
+        from_world = dicom["to_patient"] @ np.linalg.inv(scan["to_ras"]) if dicom else None
+        planned(result, plan, from_world).save(path, **options)
+    else:
+        result.save(path, **options)
 
 
 def open_labels(
-    report: Report, scan: dict[str, Any], labels: dict[str, Any], header: dict[str, str], ct: Arriving | None = None
+    report: Report,
+    scan: dict[str, Any],
+    labels: dict[str, Any],
+    header: dict[str, str],
+    layers: dict[str, Any],
+    file: str | None,
+    ct: Arriving | None = None,
 ) -> dict[str, Any]:
     report(text="Reading the labels")
     held = Scan.of(ct, **scan)
@@ -71,7 +93,12 @@ def open_labels(
     image = as_image(unpack(labels).within(whole), held.to_ras)
     for name, text in header.items():
         image.SetMetaData(name, text)
-    return held.reply(LiverACMLib.from_labels(held.source, image))
+    result = LiverACMLib.from_labels(held.source, image)
+    drawn = layers_beside(result.layout, Path(file)) if file else {}
+    for name, own in layers.items():
+        (part,) = held.on_grid(result.layout, [own["labels"]])
+        drawn[name] = drawn_from(name, own["segments"], [part.with_voxels(part.voxels == n) for n in own["values"]])
+    return held.reply(with_drawn(result, drawn))
 
 
 def with_result(

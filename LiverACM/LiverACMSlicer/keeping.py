@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from LiverACMLib import Result
-from LiverACMLib.scan.volume import Volume
+from LiverACMLib.model import Model
+from LiverACMLib.scan.volume import Volume, room_for
 from LiverACMLib.structures import LIVER
 
 from .held import Scan
-from .packing import room_for
 from .records import record_of
 
 
@@ -31,4 +31,7 @@ def with_liver_of(request: dict[str, Any], result: Result, scan: Scan) -> tuple[
     summary = result.summary() | {"confidence": earlier.result.confidence}
     edited = [LIVER.name] * liver.edited
     request = request | {"summary": summary, "record": record_of(merged, undrawn), "edited": edited, "reviewed": None}
-    return scan.present(request, result.layout.to_image(labels)).result, undrawn
+    kept = scan.present(request | {"layers": {}}, result.layout.to_image(labels)).result
+    if inside := earlier.result.inside:
+        kept = replace(kept.hosting(Model(layers=inside.host.model)), inside=inside)
+    return kept, undrawn

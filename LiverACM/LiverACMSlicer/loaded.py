@@ -10,14 +10,15 @@ import slicer
 from slicer.i18n import tr as _
 
 from LiverACMLib import InputError
-from LiverACMLib.captions import REVIEWED_AT, REVIEWED_BY
+from LiverACMLib.captions import LAYER, REVIEWED_AT, REVIEWED_BY
 from LiverACMLib.scan.names import IMAGE_FILES, itk_name
-from LiverACMLib.scan.volume import Volume
-from LiverACMLib.structures import Structure, all_organs
+from LiverACMLib.scan.volume import Volume, tight
+from LiverACMLib.structures import LAYERS, Structure, all_organs
 
 from .drawing import drawing_of
+from .layer_nodes import labels_in, merged
 from .masks import LABELMAP, in_world, matrix_of, own_mask, patch_of
-from .packing import patch, room_for, tight
+from .packing import pack
 from .segmentations import CT, SUMMARY, add_segmentation, automatic_digests, describe, tag_of
 from .volumes import PlacedVoxels, index_matrix, is_linear, placed_voxels, world_matrix
 
@@ -75,11 +76,37 @@ def labels_and_header(node: Any, volume: Any) -> tuple[Volume, dict[str, str]]:
             header |= {f"Segment{number}_{name}": value for name, value in fields.items()}
         return drawing_of(node, organs, to_world).labels, header
     masks = {value: in_world(node, mask, to_local, to_world) for value, (mask, to_local) in _numbered(node).items()}
-    room = room_for([*masks.values()] or [patch(np.zeros((1, 1, 1)))])
-    labels = np.zeros(room.shape, np.uint8)
-    for value, mask in masks.items():
-        labels[room.box_between(*mask.grid.bounds)][mask.voxels] = value
-    return Volume(labels, room), _file_header(node)
+    return merged(masks), _file_header(node)
+
+
+def layers_in(node: Any, to_world: np.ndarray) -> dict[str, Any]:
+    """Those of a .seg.nrrd, each as its segments' fields, a value for each, and the labels in those values."""
+    layers = {}
+    for name in LAYERS if _tagged(node) else ():
+        if keys := _keys_of(node, name):
+            tags = (
+                "".join(
+                    f"LiverACM.{tag}:{tag_of(node.GetSegmentation().GetSegment(key), f'LiverACM.{tag}')}|"
+                    for tag in (*_TAGS, "Parts")
+                )
+                for key in keys
+            )
+            layers[name] = {
+                "segments": [{"ID": key, "Tags": own} for key, own in zip(keys, tags, strict=True)],
+                "values": list(range(1, len(keys) + 1)),
+                "labels": pack(labels_in(node, dict(enumerate(keys, 1)), to_world)),
+            }
+    return layers
+
+
+def file_of(node: Any) -> str | None:
+    """Of a label map, beside which its layers lie."""
+    return None if _tagged(node) else node.GetStorageNode().GetFullNameFromFileName()
+
+
+def _keys_of(node: Any, layer: str) -> list[str]:
+    segmentation = node.GetSegmentation()
+    return [key for key in segmentation.GetSegmentIDs() if tag_of(segmentation.GetSegment(key), LAYER) == layer]
 
 
 def as_result(node: Any, volume: Any, ct: PlacedVoxels, digests: dict[str, str], found: dict[str, Any]) -> Any:
@@ -100,6 +127,8 @@ def as_result(node: Any, volume: Any, ct: PlacedVoxels, digests: dict[str, str],
         reviewed = {"at": tag_of(first, REVIEWED_AT), "by": unquote(tag_of(first, REVIEWED_BY))}
         own |= {"sign_off": {"reviewed": reviewed, "digests": digests}}
     node.SetNodeReferenceID(CT, volume.GetID())
+    for key in (key for name in LAYERS for key in _keys_of(node, name)):  # each layer gets a node of its own
+        node.GetSegmentation().RemoveSegment(key)
     describe(node, ct, found, **own)
     return node
 

@@ -9,10 +9,12 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
 from LiverACMLib import InputError, Worklist
 from LiverACMLib.cohort.records import Row
-from LiverACMLib.structures import LIVER, OrganChoice, organs_named
+from LiverACMLib.planning.cuts import Removal
+from LiverACMLib.structures import LIVER, OrganChoice, layers_named, organs_named
 
-from . import cases, changes, desktop, loaded, packages, reviewing, tables, views
+from . import cases, changes, desktop, loaded, packages, plan_nodes, planning, reviewing, tables, views
 from .batches import Batch
+from .layer_nodes import describe_layers, layer_nodes
 from .measuring import measure
 from .packing import as_image, pack, patch
 from .process import Job, stop_worker
@@ -49,12 +51,14 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
         threads: int | None = None,
         organs: OrganChoice = "liver",
         keep: Any = None,
+        layers: OrganChoice | None = None,
     ) -> Any:
         """Segment a volume node, and return a new node. `organs` is "all", or names such as ["liver", "spleen"].
 
-        The liver of `keep`, an earlier result of this volume, takes the place of the model's.
+        The liver of `keep`, an earlier result of this volume, takes the place of the model's. `layers` is as
+        `add_layers` takes it.
         """
-        return wait(self.start_segment(volume, model, threads, organs, keep))
+        return wait(self.start_segment(volume, model, threads, organs, keep, layers))
 
     def start_segment(
         self,
@@ -63,8 +67,9 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
         threads: int | None = None,
         organs: OrganChoice = "liver",
         keep: Any = None,
+        layers: OrganChoice | None = None,
     ) -> Job:
-        ct, settings = placed_voxels(volume), _settings(model, threads, organs)
+        ct, settings = placed_voxels(volume), _settings(model, threads, organs, layers)
         kept = keep and measure(keep, ct.to_world)
         has_liver = settings["organs"] == "all" or LIVER.name in settings["organs"]
         if kept and not (ct_of(keep) is volume and kept.main == LIVER and has_liver):
@@ -73,6 +78,7 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
         def finish(found: dict[str, Any]) -> Any:
             views.remove_orphans()
             node = add_segmentation(volume, ct, found)
+            describe_layers(node, ct, found["layers"])
             if keep:
                 copy_own_segments(keep, node)
             return node
@@ -80,12 +86,53 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
         settings["keep"] = kept and labels_of(keep, kept)
         return start_on(volume, ct, "jobs.segment", settings, finish, keep, afresh=True)
 
+    def add_layers(
+        self, node: Any, layers: OrganChoice = "all", model: PathLike | None = None, threads: int | None = None
+    ) -> dict[str, Any]:
+        """Find "segments", "veins" or "lesions" in a result's liver. Returns the node of each layer that it has."""
+        return layer_nodes(wait(planning.start_layers(node, layers, model, threads)))
+
+    def plan(
+        self,
+        node: Any,
+        remove: Removal | None = None,
+        plane: Any = None,
+        height_cm: float | None = None,
+        weight_kg: float | None = None,
+        recipient_kg: float | None = None,
+    ) -> Any:
+        """Add a plan to a result, as `Result.plan` does, and return its node, which `export` takes too.
+
+        `plane` is a Markups plane, which the plan then follows, or a point and a normal in world RAS.
+        """
+        settings = planning.settings_for(
+            remove, plane, height_cm=height_cm, weight_kg=weight_kg, recipient_kg=recipient_kg
+        )
+        self.add_layers(node)
+        (plan,) = wait(planning.start_planning(node, [(None, settings)]))
+        plan.SetNodeReferenceID(plan_nodes.PLANE, plane.GetID() if hasattr(plane, "GetID") else None)
+        return plan
+
+    def add_plane(self, node: Any) -> Any:
+        """A Markups plane on the boundary between a result's halves. Its normal points into the right one."""
+        self.add_layers(node)
+        return plan_nodes.add_plane(*wait(self.start_with_result(node, "layer_jobs.between_halves", {})))
+
+    def plan_summary(self, plan: Any) -> dict[str, Any]:
+        """A plan's figures, for the labels and its plane as they are now."""
+        self.summary(node := planning.result_of(plan))
+        wait(planning.start_planning(node, [(plan, plan_nodes.settings_of(plan))]))
+        if fault := plan_nodes.stored(plan)["fault"]:
+            raise InputError(fault)
+        return dict(plan_nodes.stored(plan)["summary"])
+
     def correct(
         self, node: Any, inside: Points = (), outside: Points = (), organ: str | None = None, threads: int | None = None
     ) -> dict[str, float]:
         """Put points, in world RAS, in and out of an organ: the node's first, unless one is named.
 
-        Each mends the whole leak or gap that it lies in. Returns the change in mL of each organ that changed.
+        Each mends the whole leak or gap that it lies in. `organ` may also be "lesions", or a segment such as
+        "segment 4". Returns the change in mL of each that changed.
         """
         return dict(wait(self.start_correct(node, inside, outside, organ, threads)))
 
@@ -140,10 +187,14 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
         (voxels, header), digests = loaded.labels_and_header(labels, volume), loaded.digests_of(labels)
 
         def finish(found: dict[str, Any]) -> Any:
-            watcher().refresh(node := loaded.as_result(labels, volume, ct, digests, found))
+            describe_layers(node := loaded.as_result(labels, volume, ct, digests, found), ct, found["layers"])
+            watcher().refresh(node)
             return node
 
-        return start_on(volume, ct, "jobs.open_labels", {"labels": pack(voxels), "header": header}, finish, labels)
+        layers = {"layers": loaded.layers_in(labels, ct.to_world), "file": loaded.file_of(labels)}
+        return start_on(
+            volume, ct, "jobs.open_labels", {"labels": pack(voxels), "header": header, **layers}, finish, labels
+        )
 
     def start_with_result(
         self, node: Any, function: str, arguments: dict[str, Any], finish: Callable[[Any], Any] = lambda value: value
@@ -161,14 +212,21 @@ class LiverACMLogic(ScriptedLoadableModuleLogic):
         model: PathLike | None = None,
         threads: int | None = None,
         organs: OrganChoice = "liver",
+        layers: OrganChoice | None = None,
     ) -> Any:
         """Do as `liveracm batch` does, and return its results as a table node."""
-        return tables.add_table(wait(self.start_batch(folder, out, model, threads, organs), printing=True))
+        return tables.add_table(wait(self.start_batch(folder, out, model, threads, organs, layers), printing=True))
 
     def start_batch(
-        self, folder: PathLike, out: PathLike, model: PathLike | None, threads: int | None, organs: OrganChoice
+        self,
+        folder: PathLike,
+        out: PathLike,
+        model: PathLike | None,
+        threads: int | None,
+        organs: OrganChoice,
+        layers: OrganChoice | None = None,
     ) -> Job:
-        return Batch({"folder": absolute(folder), "out": absolute(out), **_settings(model, threads, organs)})
+        return Batch({"folder": absolute(folder), "out": absolute(out), **_settings(model, threads, organs, layers)})
 
     def cases(self, out: PathLike) -> list[Row]:
         """Those of the finished batch in `out`, the least confident first."""
@@ -228,6 +286,9 @@ def wait(job: Job, printing: bool = False) -> Any:
     return job.value
 
 
-def _settings(model: PathLike | None, threads: int | None, organs: OrganChoice) -> dict[str, Any]:
-    wanted = organs_named(organs)
-    return {"model": absolute(model), "threads": threads, "organs": [one.name for one in wanted] if wanted else "all"}
+def _settings(
+    model: PathLike | None, threads: int | None, organs: OrganChoice, layers: OrganChoice | None
+) -> dict[str, Any]:
+    wanted, names = organs_named(organs), layers_named(layers)
+    chosen = {"organs": [one.name for one in wanted] if wanted else "all", "layers": "all" if names is None else names}
+    return {"model": absolute(model), "threads": threads, **chosen}

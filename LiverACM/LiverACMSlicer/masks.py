@@ -7,9 +7,9 @@ import slicer
 import vtk
 from vtk.util import numpy_support
 
-from LiverACMLib.scan.volume import Grid, Volume
+from LiverACMLib.scan.volume import Grid, Volume, room_for, tight
 
-from .packing import patch, room_for, tight
+from .packing import patch
 from .volumes import is_linear, transform_between, world_matrix
 
 LABELMAP = "Binary labelmap"

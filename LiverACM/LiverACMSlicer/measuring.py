@@ -7,11 +7,12 @@ import numpy as np
 import slicer
 
 from LiverACMLib.captions import BESIDE_LIVER, WITHIN_LIVER, organs_in
+from LiverACMLib.scan.volume import tight
 from LiverACMLib.structures import Structure
 
 from .drawing import Drawing, drawing_of
+from .layer_nodes import layer_digests
 from .masks import patch_of, resampled
-from .packing import tight
 from .segmentations import automatic_digests, summary_of
 from .volumes import index_matrix, is_linear, transform_between, world_matrix
 
@@ -88,6 +89,9 @@ def measure(node: Any, to_world: np.ndarray | None = None) -> Measurement:
     edited = [organ for organ in drawing.volumes_ml if is_edited(organ) or (organ is main and drawing.cut_out)]
     sign_off = summary.get("sign_off") or {}
     holds = sign_off.get("digests") == drawing.digests
+    if holds and sign_off.get("layers"):
+        now = layer_digests(node)
+        holds = all(now.get(name, own) == own for name, own in sign_off["layers"].items())
     present = {organ.name: drawing.digests[organ.key] for organ in drawing.volumes_ml}
     digests = summary.get("digests") or automatic_digests(present, [organ.name for organ in edited])
     return Measurement(drawing, edited, sign_off["reviewed"] if holds else None, digests)

@@ -1,6 +1,8 @@
 """Images in the forms that cross the pipe between Slicer and the worker."""
 
 import base64
+import hashlib
+import json
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -16,20 +18,6 @@ def patch(voxels: np.ndarray, corner: Any = (0, 0, 0)) -> Volume:
     return Volume(voxels, Grid(voxels.shape, np.ones(3), np.array(corner, float)))
 
 
-def tight(volume: Volume) -> Volume:
-    """A view of the box that holds all but zeros; of one voxel if there is nothing else."""
-    box = volume.grid.box_between(*volume.bounds_above(1) or (volume.grid.origin, volume.grid.origin))
-    return Volume(volume.voxels[box], volume.grid.crop(box))
-
-
-def room_for(volumes: Iterable[Volume]) -> Grid:
-    """The least grid that holds some crops of one lattice."""
-    grids = [volume.grid for volume in volumes]
-    low, high = np.min([grid.bounds[0] for grid in grids], axis=0), np.max([grid.bounds[1] for grid in grids], axis=0)
-    spacing = grids[0].spacing
-    return Grid(tuple(np.rint((high - low) / spacing).astype(int).tolist()), spacing, low + spacing / 2)
-
-
 def pack(volume: Volume) -> dict[str, Any]:
     """As JSON, for bytes that come in long runs, such as labels. Counting the runs first makes zlib much faster."""
     flat, grid = np.ascontiguousarray(volume.voxels, np.uint8).ravel(), volume.grid
@@ -37,6 +25,10 @@ def pack(volume: Volume) -> dict[str, Any]:
     runs = np.array([flat[ends], np.diff(ends, prepend=-1)], "<u4")
     text = base64.b64encode(zlib.compress(runs.data, 1)).decode()
     return {"shape": list(grid.shape), "spacing": grid.spacing.tolist(), "origin": grid.origin.tolist(), "runs": text}
+
+
+def stamp_of(*packed: Any) -> str:
+    return hashlib.sha256(json.dumps(packed).encode()).hexdigest()[:16]
 
 
 def unpack(packed: dict[str, Any]) -> Volume:

@@ -18,11 +18,11 @@ from LiverACMLib.review.clicks import settled
 from LiverACMLib.review.extent import extent_of
 from LiverACMLib.review.stamps import digest_of
 from LiverACMLib.scan.source import Source
-from LiverACMLib.scan.volume import Volume
+from LiverACMLib.scan.volume import Volume, room_for, tight
 from LiverACMLib.stages.anatomy import Anatomy
 from LiverACMLib.structures import Structure, named
 
-from .packing import pack, room_for, tight, unpack
+from .packing import pack, unpack
 
 Record = dict[str, Any]
 Maps = Mapping[tuple[Structure, str], Volume | None]  # probabilities, by organ and the digest of its mask
@@ -61,7 +61,8 @@ def usable(record: Record | None, summary: captions.Summary, image: sitk.Image, 
     if np.allclose(record["lattice"], _lattice(image), atol=1e-3) and turned in (None, record["turned"]):
         return record
     concerns = {name: {"concerns": own["concerns"]} for name, own in record["organs"].items()}
-    return {"turned": turned or [], "reasons": record["reasons"], "organs": concerns}
+    layers = record.get("layers") and record["layers"] | {"liver": None, "own": {}}
+    return {"turned": turned or [], "reasons": record["reasons"], "organs": concerns, "layers": layers}
 
 
 def restored(
@@ -123,13 +124,7 @@ def _with_mask(finding: Finding, labels: Volume, undrawn: Volume, anatomy: Anato
 
 def _still_true(clicks: Collection[Click], mask: Volume) -> tuple[Click, ...]:
     """One that has been painted over is no longer the user's word."""
-    return tuple(click for click in clicks if value_at(mask, click.voxel) == click.inside)
-
-
-def value_at(part: Volume, voxel: tuple[int, ...]) -> int:
-    """`part` is a crop of the scan's grid, and `voxel` an index of that grid."""
-    index = np.subtract(voxel, np.rint(part.grid.origin / part.grid.spacing)).astype(int)
-    return int(part.voxels[tuple(index)]) if ((index >= 0) & (index < part.grid.shape)).all() else 0
+    return tuple(click for click in clicks if mask.value_at(click.voxel) == click.inside)
 
 
 def _lattice(image: sitk.Image) -> list[float]:

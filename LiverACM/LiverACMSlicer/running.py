@@ -17,8 +17,8 @@ from .wording import stage_text
 
 _BRIEF_SECONDS = 1.0  # a bar that came and went with every click would make the panel jump
 _NOT_WHILE_BUSY = (
-    "segmentButton allOrgansButton volumeSelector openButton undoButton keepButton changeButton reviewedButton "
-    "exportButton trainingButton"
+    "segmentButton allOrgansButton layersButton planButton volumeSelector openButton undoButton keepButton "
+    "changeButton reviewedButton exportButton trainingButton"
 )
 
 

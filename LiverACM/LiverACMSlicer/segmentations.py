@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,7 @@ import vtk
 from slicer.i18n import tr as _
 
 from LiverACMLib.captions import REVIEWED_AT, REVIEWED_BY, Summary, organs_in, segment_name, segment_tags
+from LiverACMLib.scan.volume import Volume
 from LiverACMLib.structures import Structure, all_organs
 
 from .digests import digest
@@ -25,28 +27,34 @@ _PASSING_TAGS = "LiverACM.VolumeMl", REVIEWED_AT, REVIEWED_BY  # which a segment
 
 def add_segmentation(volume: Any, ct: PlacedVoxels, found: dict[str, Any]) -> Any:
     """Always a new node, so that no edit is ever overwritten. `found` is what `replies.described` gives."""
-    scene, summary, labels = slicer.mrmlScene, found["summary"], unpack(found["labels"])
-    node, organs = slicer.vtkMRMLSegmentationNode(), organs_in(summary)
+    summary, labels = found["summary"], unpack(found["labels"])
+    organs = organs_in(summary)
     # Not after the volume, whose name may be the patient's.
-    node.SetName(scene.GenerateUniqueName(_(organs[0].title) if len(organs) == 1 else _("Organs")))
+    node = new_segmentation(_(organs[0].title) if len(organs) == 1 else _("Organs"), volume, ct, labels, organs)
+    node.SetNodeReferenceID(CT, volume.GetID())
+    digests = {organ.name: digest(labels.with_voxels(labels.voxels == organ.value)) for organ in organs}
+    node.SetAttribute(SUMMARY, json.dumps(summary))  # before it is added, so that the panel's list takes it in
+    slicer.mrmlScene.AddNode(node)
+    describe(node, ct, found, digests=automatic_digests(digests, summary["edited"]))
+    node.CreateDefaultDisplayNodes()
+    node.GetDisplayNode().SetOpacity2DFill(0.2)  # lets the edge that is being judged show through
+    return node
+
+
+def new_segmentation(name: str, volume: Any, ct: PlacedVoxels, labels: Volume, structures: Sequence[Structure]) -> Any:
+    """A node that is not in the scene yet."""
+    node = slicer.vtkMRMLSegmentationNode()
+    node.SetName(slicer.mrmlScene.GenerateUniqueName(name))
     node.SetAndObserveTransformNodeID(ct.parent_id)
     node.SetNodeReferenceID(node.GetReferenceImageGeometryReferenceRole(), volume.GetID())
-    node.SetNodeReferenceID(CT, volume.GetID())
-
     segmentation = node.GetSegmentation()
     geometry = slicer.vtkSegmentationConverter.SerializeImageGeometry(bare_image(patch(ct.voxels).grid, ct.to_local))
     segmentation.SetConversionParameter("Reference image geometry", geometry)
     segmentation.SetConversionParameter("Conversion method", "1")  # surface nets, which are the faster
     segmentation.SetConversionParameter("Smoothing factor", "0.6")
     labelmap = oriented_image(labels, ct.to_local)
-    for organ in organs:  # they share one layer, so that painting one takes voxels from its neighbour
-        segmentation.AddSegment(new_segment(organ, labelmap), organ.key)
-    digests = {organ.name: digest(labels.with_voxels(labels.voxels == organ.value)) for organ in organs}
-    node.SetAttribute(SUMMARY, json.dumps(summary))  # before it is added, so that the panel's list takes it in
-    scene.AddNode(node)
-    describe(node, ct, found, digests=automatic_digests(digests, summary["edited"]))
-    node.CreateDefaultDisplayNodes()
-    node.GetDisplayNode().SetOpacity2DFill(0.2)  # lets the edge that is being judged show through
+    for one in structures:  # they share one layer, so that painting one takes voxels from its neighbour
+        segmentation.AddSegment(new_segment(one, labelmap), one.key)
     return node
 
 
@@ -101,14 +109,16 @@ class Description:
             own.SetAndObserveImageData(self.overlay.GetImageData())
 
 
-def caption(node: Any, summary: Summary) -> None:
+def caption(node: Any, summary: Summary, structures: Sequence[Structure] = ()) -> None:
     """Names and tags survive in a .seg.nrrd, where the node's attributes do not. A name of the user's own stays."""
-    for organ in organs_in(summary):
+    for organ in structures or organs_in(summary):
         if not (segment := node.GetSegmentation().GetSegment(organ.key)):
             continue
         stamp = summary.get("stamps", {}).get(organ.name) or tag_of(segment, "LiverACM.Digest")
         name, tags = segment_name(summary, organ), segment_tags(summary, organ, stamp)
-        if tag_of(segment, "LiverACM.AutomaticVolumeMl"):  # the summary's may be that of an edit that was undone
+        if (
+            tag_of(segment, "LiverACM.AutomaticVolumeMl") and not structures
+        ):  # the summary's may be that of an edit that was undone
             tags.pop("LiverACM.AutomaticVolumeMl", None)
         # Only what differs is set, as any change to a segment empties Segment Editor's list for Redo.
         if segment.GetName() != name and re.fullmatch(r"[\w ]+ \((automatic|edited), .*\)|", segment.GetName() or ""):

@@ -1,5 +1,6 @@
 """Put a result onto the DICOM series that Slicer loaded its CT from, in the worker."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -7,10 +8,13 @@ import numpy as np
 import SimpleITK as sitk
 
 from LiverACMLib import InputError, Result
+from LiverACMLib.model import Model
+from LiverACMLib.review.layer_files import Drawn
 from LiverACMLib.scan.dicom.files import File
 from LiverACMLib.scan.dicom.frames import frames_in
 from LiverACMLib.scan.dicom.stacks import find_stacks
-from LiverACMLib.scan.source import read_stack
+from LiverACMLib.scan.source import Source, read_stack
+from LiverACMLib.scan.volume import tight
 
 from .held import Scan
 from .packing import placed_in_ras
@@ -27,16 +31,31 @@ def on_series(
     paths = [Path(file) for file in dict.fromkeys(files)]
     if not all(path.is_file() for path in paths):
         raise InputError("The DICOM files of this CT are no longer all in Slicer's database; import them again.")
-    ct, labels = (placed_in_ras(sitk.Image(one), np.array(to_patient)) for one in (result.source.image, result.labels))
+    ct = placed_in_ras(sitk.Image(result.source.image), np.array(to_patient))
     for stack in find_stacks(frames_in(map(File, paths))):
         source = read_stack(stack)
         if _correlation(ct, source.image) >= (_LEAST_IF_WARPED if is_warped else _LEAST_CORRELATION):
-            on_it = sitk.Resample(labels, source.image, sitk.Transform(), sitk.sitkNearestNeighbor)
-            return Scan(source, np.array(to_patient)).present(request | {"cut_out": []}, on_it).result
+            return _moved_onto(source, result, request, np.array(to_patient))
     raise InputError(
         "This CT has been moved or changed since it was loaded from DICOM, so the labels would not fit its series. "
         "Load the series again, or export a label map."
     )
+
+
+def _moved_onto(source: Source, result: Result, request: dict[str, Any], to_patient: np.ndarray) -> Result:
+    def on_it(labels: sitk.Image) -> sitk.Image:
+        return sitk.Resample(
+            placed_in_ras(sitk.Image(labels), to_patient), source.image, sitk.Transform(), sitk.sitkNearestNeighbor
+        )
+
+    moved = Scan(source, to_patient).present(request | {"cut_out": [], "layers": {}}, on_it(result.labels)).result
+    if not result.inside:
+        return moved
+    moved = moved.hosting(Model(layers=result.inside.host.model))
+    assert moved.inside
+    views = {name: tight(moved.layout.view(on_it(image))) for name, image in result.layers.items()}
+    drawn = {name: Drawn(labels, name in result.edited_layers) for name, labels in views.items()}
+    return replace(moved, inside=moved.inside.taking(drawn), unsigned=result.unsigned)
 
 
 def _correlation(ct: sitk.Image, series: sitk.Image) -> float:

@@ -11,7 +11,9 @@ def add_table(rows: list[dict[str, Any]]) -> Any:
     scene = slicer.mrmlScene
     table = scene.AddNewNodeByClass("vtkMRMLTableNode", scene.GenerateUniqueName(_("LiverACM results")))
     for name in rows[0]:
-        numeric = name in ("case", "patient", "days") or name.endswith(("confidence", "_ml", "_hu", "_ratio"))
+        numeric = name in ("case", "patient", "days", "lesion_candidates") or name.endswith(
+            ("confidence", "_ml", "_hu", "_ratio", "_percent")
+        )
         column = vtk.vtkDoubleArray() if numeric else vtk.vtkStringArray()
         column.SetName(name)
         for row in rows:

@@ -5,6 +5,10 @@ from typing import Any
 
 import slicer
 
+from LiverACMLib.structures import LIVER
+
+from .layer_nodes import layer_nodes
+from .plan_nodes import PLAN, PLANE, plans_of, stored
 from .segmentations import CT, UNCERTAINTY, results_for
 
 
@@ -13,9 +17,38 @@ def show_result(node: Any) -> None:
     volume = node.GetNodeReference(CT)
     for other in results_for(volume):
         other.SetDisplayVisibility(other is node)
+        for part in _parts_of(other) if other is not node else ():
+            part.SetDisplayVisibility(False)
     if volume:
         slicer.util.setSliceViewerLayers(background=volume)
-    node.CreateClosedSurfaceRepresentation()
+    if layer_nodes(node):
+        show_parts(node, next((plan for plan in plans_of(node) if plan.GetDisplayVisibility()), None))
+    else:
+        node.CreateClosedSurfaceRepresentation()
+
+
+def show_parts(node: Any, whole: Any) -> None:
+    """Show the liver as `whole`, a plan or by default the segments, with the veins and lesions inside it."""
+    layers = layer_nodes(node)
+    whole = whole or layers.get("segments")
+    shown = [whole, *(own for name, own in layers.items() if name != "segments")]
+    if whole and whole.GetAttribute(PLAN) and stored(whole)["settings"]["remove"] is None:
+        shown.append(whole.GetNodeReference(PLANE))
+    for part in _parts_of(node):
+        part.SetDisplayVisibility(part in shown)
+        if part in shown and part.IsA("vtkMRMLSegmentationNode"):
+            part.CreateClosedSurfaceRepresentation()
+    display = node.GetDisplayNode()
+    display.SetSegmentVisibility3D(LIVER.key, not whole)
+    display.SetSegmentVisibility2DFill(LIVER.key, not whole)
+    display.SetSegmentOpacity3D(LIVER.key, 0.35)
+    if not whole or node.GetSegmentation().GetNumberOfSegments() > 1:
+        node.CreateClosedSurfaceRepresentation()
+
+
+def _parts_of(node: Any) -> list[Any]:
+    plans = plans_of(node)
+    return [*layer_nodes(node).values(), *plans, *filter(None, (plan.GetNodeReference(PLANE) for plan in plans))]
 
 
 def centre_on(ras: Sequence[float]) -> None:

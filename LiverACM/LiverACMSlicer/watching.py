@@ -11,9 +11,11 @@ import vtk
 from slicer.util import VTKObservationMixin
 
 from . import changes
+from .layer_nodes import RESULT
 from .measuring import Measurement, measure
+from .plan_nodes import PLAN
 from .segmentations import SUMMARY, caption, summary_of
-from .sending import release_scan
+from .sending import Sent, release_scan
 
 
 class Watcher(VTKObservationMixin):
@@ -49,11 +51,14 @@ class Watcher(VTKObservationMixin):
             self._after_edits.start()
             return
         while self._touched:
-            if (node := self._touched.pop()).GetAttribute(SUMMARY):
+            if (node := self._touched.pop()).GetAttribute(SUMMARY) and slicer.mrmlScene.IsNodePresent(node):
                 self.refresh(node)
 
     def _on_edit(self, node: Any, event: Any) -> None:
-        self._touched.add(node)
+        if node.GetAttribute(PLAN):
+            return
+        Sent.last = None
+        self._touched.add(node.GetNodeReference(RESULT) or node)
         self._after_edits.start()
 
     @vtk.calldata_type(vtk.VTK_OBJECT)  # type: ignore[untyped-decorator]
@@ -71,6 +76,7 @@ class Watcher(VTKObservationMixin):
                 self.removeObserver(node, edit, self._on_edit)
             self._touched.discard(node)
             changes.history.pop(node, None)
+            Sent.last = None
 
 
 @functools.cache

@@ -1,7 +1,7 @@
 """The module's panel: choosing a CT, running a job, and the settings."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,13 +15,16 @@ from slicer.util import VTKObservationMixin
 
 from LiverACMLib.structures import LIVER, OrganChoice, all_organs, organs_named
 
-from . import desktop, loaded, packages, views
+from . import desktop, loaded, packages, planning, views
+from .inside import InsidePanel
+from .layer_nodes import layer_nodes
 from .logic import LiverACMLogic
 from .measuring import measure
+from .planner import PlanPanel
 from .process import Job, stop_worker
 from .review import ReviewPanel
 from .running import Runner
-from .segmentations import CT, SUMMARY, results_for
+from .segmentations import CT, SUMMARY, results_for, summary_of
 from .volumes import placed_voxels
 from .worklist import WorklistPanel
 
@@ -41,6 +44,11 @@ class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
         self.ui = ui = slicer.util.childWidgetVariables(panel)
         self.runner = Runner(ui, self.logic)
         self.review = ReviewPanel(ui, self.logic, self.runner)
+        self.inside, self.planner = InsidePanel(self), PlanPanel(self)
+        for part in self.planner, self.inside:
+            ui.resultBox.layout().insertWidget(ui.resultBox.layout().indexOf(ui.handoverLine), part.widget)
+        for button in ui.reviewedButton, ui.exportButton:
+            button.connect("clicked()", self.inside.picker.stop)
         self.worklist = WorklistPanel(self, self._on_segmented)
         panel.layout().insertWidget(panel.layout().indexOf(ui.settingsBox), self.worklist.widget)
         ui.resultSelector.addAttribute("vtkMRMLSegmentationNode", SUMMARY)
@@ -53,6 +61,8 @@ class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
         ui.threadsBox.connect("valueChanged(int)", self._store_settings)
         ui.segmentButton.connect("clicked()", lambda: self.segment())
         ui.allOrgansButton.connect("clicked()", lambda: self.segment("all"))
+        ui.layersButton.connect("clicked()", lambda: self.find_layers())
+        ui.planButton.connect("clicked()", self.planner.new_plan)
         ui.openButton.connect("clicked()", self.open_labels)
         ui.trainingButton.connect("clicked()", self.add_to_training_set)
         scene = slicer.mrmlScene
@@ -68,12 +78,14 @@ class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
 
     def exit(self) -> None:
         self.review.corrections.picker.stop()
+        self.inside.picker.stop()
         self._entered = False
 
     def cleanup(self) -> None:
         self._entered = False
         self.runner.set_job(None)
-        self.review.close()
+        for part in self.review, self.inside, self.planner:
+            part.close()
         self.removeObservers()
         with self._syncing_panel():  # or a panel that was unloaded would go on storing its settings in the scene
             for selector in self.ui.volumeSelector, self.ui.resultSelector:
@@ -85,7 +97,7 @@ class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
         return self.runner.job
 
     def segment(self, organs: OrganChoice = "liver") -> None:
-        """With other organs, a liver that was corrected is kept. Alone, it is the model's again."""
+        """With other organs, a liver that was corrected or divided is kept. Alone, it is the model's again."""
         if self.job:
             return
         with self.runner.reporting_faults():
@@ -93,9 +105,26 @@ class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
             if not packages.are_installed():
                 placed_voxels(volume)  # no download for a volume that would be refused anyway
             wanted = organs_named(organs) or all_organs()
-            keep = shown if shown and LIVER in wanted and len(wanted) > 1 and LIVER in measure(shown).edited else None
+            is_kept = (
+                shown and LIVER in wanted and len(wanted) > 1 and (layer_nodes(shown) or LIVER in measure(shown).edited)
+            )
+            keep = shown if is_kept else None
             settings = self.ui.modelPath.currentPath, self.ui.threadsBox.value or None, organs, keep
             self.runner.run(lambda: self.logic.start_segment(volume, *settings), self._on_segmented)
+
+    def find_layers(self, then: Callable[[], None] = lambda: None) -> None:
+        """In the liver that is shown, with its edits. If there is none yet, it is segmented first."""
+        volume, shown = self.ui.volumeSelector.currentNode(), self.review.node
+        settings = self.ui.modelPath.currentPath, self.ui.threadsBox.value or None
+
+        def show(node: Any) -> None:
+            self._on_segmented(node)
+            then()
+
+        if shown and LIVER.name in summary_of(shown)["volumes_ml"]:
+            self.runner.run(lambda: planning.start_layers(shown, "all", *settings), show)
+        else:
+            self.runner.run(lambda: self.logic.start_segment(volume, *settings, layers="all"), show)
 
     def open_labels(self) -> None:
         if labels := loaded.unopened():
@@ -152,7 +181,8 @@ class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
             self.ui.volumeSelector.setCurrentNode(volume)
             self.ui.resultSelector.setCurrentNode(result)
         if not slicer.mrmlScene.IsBatchProcessing():  # else its nodes may be half loaded or half gone
-            self.review.show(result)
+            for part in self.review, self.inside, self.planner:
+                part.show(result)
             self.worklist.refresh()
             self._store_settings()
 
@@ -197,7 +227,8 @@ class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
     def _on_scene_closing(self, caller: Any, event: Any) -> None:
         self.runner.cancel()
         self._tried.clear()
-        self.review.show(None)
+        for part in self.review, self.inside, self.planner:
+            part.show(None)
 
     def _on_scene_changed(self, caller: Any, event: Any) -> None:
         qt.QTimer.singleShot(0, lambda: self._load_settings(follow_views=False))  # once the selectors have caught up

@@ -6,7 +6,7 @@ from typing import Any
 from slicer.i18n import tr as _
 
 from LiverACMLib.captions import BESIDE_LIVER, EXPERIMENTAL, WITHIN_LIVER, marks, organs_in, status_of
-from LiverACMLib.structures import LIVER, Structure
+from LiverACMLib.structures import LIVER, Structure, named
 
 from .measuring import Measurement
 
@@ -27,6 +27,7 @@ def stage_text(progress: dict[str, Any]) -> tuple[str, int]:
         "surface": (_("Refining the surface"), 62),
         "labels": (_("Drawing the result"), 88),
         "confidence": (_("Checking the result"), 93),
+        "layers": (_("Looking inside the liver"), 95),
     }
     if progress.get("has_other_organs"):
         stages = {name: (text, done // 3) for name, (text, done) in stages.items()} | {
@@ -77,7 +78,7 @@ def change_text(changes_ml: dict[str, float]) -> str:
         return f"{change_ml:+.{0 if abs(change_ml) >= 10 else 1}f}".replace("-", "\N{MINUS SIGN}")
 
     parts = [
-        _("{organ} {change} mL").format(organ=_(name.capitalize()), change=amount(ml))
+        _("{organ} {change} mL").format(organ=_(named(name).title), change=amount(ml))
         for name, ml in changes_ml.items()
     ]
     return ", ".join(parts) or _("The outline stays as it is.")

@@ -58,7 +58,8 @@ class WorklistPanel:
         if not (scans and out):
             raise InputError(_("Choose the folder of scans, and a folder for the results."))
         organs = "all" if self.ui.allOrgansBox.checked else "liver"
-        settings = scans, out, *self._settings(), organs
+        layers = "all" if self.ui.layersBox.checked else None
+        settings = scans, out, *self._settings(), organs, layers
         self._runner.run(lambda: self.panel.logic.start_batch(*settings), lambda rows: self._list(Worklist(out, scans)))
 
     def _open_results(self) -> None:
