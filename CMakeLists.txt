@@ -65,6 +65,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/export/slices.py
     LiverACMLib/findings.py
     LiverACMLib/layers/__init__.py
+    LiverACMLib/layers/figures.py
     LiverACMLib/layers/host.py
     LiverACMLib/layers/inside.py
     LiverACMLib/layers/layer.py

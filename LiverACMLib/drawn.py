@@ -90,8 +90,9 @@ def with_drawn(
         return result
     result = result.hosting(model)
     assert result.inside
-    # A layer that nobody has changed was made for the liver as the model drew it.
-    kept = {name: own for name, own in drawn.items() if own.edited or not result.findings[LIVER].edited}
+    # A layer that nobody has changed is found again, unless it was made for this very liver.
+    livers = {result.digests[LIVER.name], *[""] * (not result.findings[LIVER].edited)}
+    kept = {name: own for name, own in drawn.items() if own.edited or own.liver in livers}
     with using_threads(threads):
         inside = result.inside.taking(kept).adding(names)
         inside = inside.with_tumours(tumours) if tumours else inside

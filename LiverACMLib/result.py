@@ -15,6 +15,7 @@ from . import captions
 from .errors import InputError
 from .export import formats
 from .findings import Click, Finding, Reason, SignOff, Status
+from .layers.figures import LayerFigures
 from .model import Model, ModelChoice, bundled
 from .painting import on_scan_grid
 from .request import layers_for
@@ -30,23 +31,21 @@ from .scan.source import Source
 from .scan.volume import FULL, HALF, Volume, tight
 from .stages.anatomy import Anatomy
 from .stages.clicks import ClickModel
-from .structures import HALVES, LIVER, SECTIONS, SPLEEN, STRUCTURES, OrganChoice, Structure, organs_named, part_named
+from .structures import LIVER, SPLEEN, STRUCTURES, OrganChoice, Structure, organs_named, part_named
 
 if TYPE_CHECKING:  # elsewhere imported when needed, so that the liver alone never waits for them
     from .layers.inside import Inside
-    from .layers.lesion_list import Lesion
     from .planning.cuts import Plane, Removal
     from .planning.ground import Ground
     from .planning.plan import Plan
 
 _BRIEF = "status", "organ_status", "volumes_ml", "partial", "experimental", "edited", "reviewed", "model"
 _TRUST = "confidence", "organ_confidence", "reasons", "organ_reasons", "notes"
-_LAYERS = "layer_status", "layer_reasons", "experimental_layers", "edited_layers", "confirmed"
 _ATTENUATION = "mean_hu", "liver_to_spleen_ratio", "liver_minus_spleen_hu", "image_kind"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(LayerFigures):
     """The labels of one scan and how far to trust them. It keeps the scan, so that it can be saved in any format.
 
     `status` is "ok", "review" (look closely; `reasons` says where and why) or "absent" (no liver; its mask is empty).
@@ -160,11 +159,14 @@ class Result:
         from .planning.standards import Body
 
         cut, body = cut_for(remove, plane), Body(height_cm, weight_kg, recipient_kg)
-        return Plan(self._whole, cut, body, self._whole.ground)
+        result = self._completed or self
+        return Plan(result, cut, body, result.ground)
 
     @functools.cached_property
-    def _whole(self) -> "Result":
-        return self.with_layers("all").with_layers("segments")
+    def _completed(self) -> "Result | None":
+        """None if it lacks no layer: a result that held itself would keep its scan in memory."""
+        result = self.with_layers("all").with_layers("segments")
+        return None if result is self else result
 
     @functools.cached_property
     def ground(self) -> "Ground":
@@ -229,62 +231,6 @@ class Result:
     @property
     def edited(self) -> list[str]:
         return [organ.name for organ, finding in self.findings.items() if finding.edited]
-
-    @functools.cached_property
-    def layers(self) -> dict[str, sitk.Image]:
-        return (
-            {name: self.layout.to_image(own.labels) for name, own in self.inside.layers.items()} if self.inside else {}
-        )
-
-    @property
-    def layer_status(self) -> dict[str, Status]:
-        return {name: state for name, (state, _) in self._layer_verdicts.items()}
-
-    @property
-    def layer_reasons(self) -> dict[str, list[str]]:
-        return {name: reasons for name, (_, reasons) in self._layer_verdicts.items()}
-
-    @functools.cached_property
-    def _layer_verdicts(self) -> dict[str, tuple[Status, list[str]]]:
-        return (
-            self.inside.verdicts(self.main, self.organ_status[LIVER.name] != "ok", self.confirmed)
-            if self.inside
-            else {}
-        )
-
-    @property
-    def experimental_layers(self) -> list[str]:
-        return list(filter(self.inside.is_experimental, self.inside.layers)) if self.inside else []
-
-    @property
-    def edited_layers(self) -> list[str]:
-        return [name for name, own in self.inside.layers.items() if own.edited] if self.inside else []
-
-    @property
-    def confirmed(self) -> list[str]:
-        """The organs and layers that the sign-off is of."""
-        names = [*self.volumes_ml, *(self.inside.layers if self.inside else ())]
-        return [name for name in names if name not in self.unsigned] if self.sign_off else []
-
-    @property
-    def segments_ml(self) -> dict[int, float]:
-        return self.inside.total_ml({number: [number] for number in range(1, 9)}) if self.inside else {}
-
-    @property
-    def sections_ml(self) -> dict[str, float]:
-        return self.inside.total_ml(SECTIONS) if self.inside else {}
-
-    @property
-    def halves_ml(self) -> dict[str, float]:
-        return self.inside.total_ml(HALVES) if self.inside else {}
-
-    @property
-    def lesions(self) -> "list[Lesion]":
-        return self.inside.lesions if self.inside else []
-
-    @property
-    def layer_summary(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _LAYERS} | self.inside.figures() if self.inside else {}
 
     @property
     def notes(self) -> list[str]:

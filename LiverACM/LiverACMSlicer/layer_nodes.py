@@ -33,6 +33,7 @@ def add_part(result: Any, ct: PlacedVoxels, name: str, labels: Volume) -> Any:
     """The node of a layer, or of a plan."""
     node = new_segmentation(_(name.capitalize()), result.GetNodeReference(CT), ct, labels, in_layer(name))
     node.SetNodeReferenceID(RESULT, result.GetID())
+    node.SetHideFromEditors(name == "plan")  # it is drawn anew at each change, so what was painted there would be lost
     if name == "veins":  # more would break the thin ones
         node.GetSegmentation().SetConversionParameter("Smoothing factor", "0.3")
     slicer.mrmlScene.AddNode(node)

@@ -37,7 +37,7 @@ class PlanPanel(VTKObservationMixin):
         self.node: Any = None
         self.plan: Any = None
         self._ticks = [getattr(ui, f"segment{number}Box") for number in range(1, 9)]
-        self._is_syncing = self._is_changed = False
+        self._is_syncing = self._is_changed = self._is_asked = False
         self._fault = ""  # of the settings in the panel
         self._tried: object = None  # the last work that was begun unasked; if it fails, it is not tried again
         self._at_rest = qt.QTimer()  # a plane that is dragged gets its figures at once, and its outlines when it rests
@@ -70,7 +70,7 @@ class PlanPanel(VTKObservationMixin):
             self._soon()
 
     def new_plan(self) -> None:
-        """Of the operation that is chosen. Whatever the result lacks for it is found first."""
+        """A copy of the one that is shown, or else a right hepatectomy. Whatever it needs is found first."""
         node = self.node
         if node is None or layer_nodes(node).keys() != set(LAYERS):
             self.panel.find_layers(then=self._begin)
@@ -78,10 +78,8 @@ class PlanPanel(VTKObservationMixin):
             self._begin()
 
     def _begin(self) -> None:
-        if self.ui.operationBox.currentIndex == _PLANE:
-            self._with_plane(self._start_new)
-        else:
-            self._start_new(None)
+        position = self.plan and settings_of(self.plan)["plane"]
+        self._start_new(add_plane(*position) if position else None)
 
     def remove_plan(self) -> None:
         for node in filter(None, [self.plan.GetNodeReference(PLANE), self.plan]):
@@ -113,13 +111,6 @@ class PlanPanel(VTKObservationMixin):
         )
         ui.limitsLabel.text = " ".join(wording.limits(summary)) if summary else ""
 
-    def _with_plane(self, then: Any) -> None:
-        node = self.node
-        self._runner.run(
-            lambda: self.panel.logic.start_with_result(node, "layer_jobs.between_halves", {}),
-            lambda own: then(add_plane(*own)),
-        )
-
     def _start_new(self, plane: Any) -> None:
         node = self.node
 
@@ -139,7 +130,7 @@ class PlanPanel(VTKObservationMixin):
         return planning.settings_for(None if plane else ticked, plane, **body)
 
     def _choose(self, plan: Any) -> None:
-        self.plan, self._is_changed, self._fault = plan, False, ""
+        self.plan, self._is_changed, self._is_asked, self._fault = plan, False, False, ""
         self.removeObservers()
         settings = settings_of(plan) if plan else {}
         self._is_syncing = True
@@ -218,7 +209,11 @@ class PlanPanel(VTKObservationMixin):
             sent = Sent.of(node)
             stale = [one for one in plans_of(node) if stored(one)["stamp"] != sent.stamp or not stored(one)["is_drawn"]]
             work = sent.stamp, sent.has_stale_layers, [stored(one) for one in stale]
-            if work == self._tried or self._at_rest.isActive() or not (sent.has_stale_layers or stale):
+            is_behind = bool(sent.has_stale_layers or stale)
+            if self._is_asked or (is_behind and work == self._tried):  # its job was cancelled, or failed
+                self._fault = _("These figures are out of date. Choose the operation again.")
+                self.refresh()
+            if work == self._tried or self._at_rest.isActive() or not is_behind:
                 return
             self._tried = work
             if sent.has_stale_layers:
@@ -231,12 +226,12 @@ class PlanPanel(VTKObservationMixin):
         plan, is_plane = self.plan, self.ui.operationBox.currentIndex == _PLANE
         if is_plane and not plan.GetNodeReference(PLANE):
 
-            def then(plane: Any) -> None:
-                plan.SetNodeReferenceID(PLANE, plane.GetID())
+            def then(position: list[list[float]]) -> None:
+                plan.SetNodeReferenceID(PLANE, (plane := add_plane(*position)).GetID())
                 self._watch(plane)
                 self._on_changed()
 
-            self._with_plane(then)
+            self._runner.set_job(self.panel.logic.start_with_result(self.node, "layer_jobs.between_halves", {}), then)
             return
         try:
             settings = self._settings(plan.GetNodeReference(PLANE) if is_plane else None)
@@ -244,9 +239,10 @@ class PlanPanel(VTKObservationMixin):
             self._fault = str(error)
             self.refresh()
             return
-        self._fault = ""
+        self._fault, self._is_asked, self._tried = "", True, None
 
         def show(plans: list[Any]) -> None:
+            self._is_asked = False
             self.refresh()
             views.show_parts(self.node, self.plan)
 

@@ -83,7 +83,7 @@ class Outputs:
             others = {part: drafts[file] for part, file in self._beside(path).items()}
             self._write_one(result, sheets, drafts[path], others)
         if self.probability:
-            write_on_scan(result, result.probability, drafts[self.probability], note_on(sheets[0]))
+            write_on_scan(result, result.probability, drafts[self.probability], note_on(result, sheets[0]))
 
     def _write_one(self, result: "Result", sheets: "list[Sheet]", path: Path, others: dict[str, Path]) -> None:
         from .label_maps import write_label_map, write_slicer_segmentation

@@ -12,6 +12,7 @@ import SimpleITK as sitk
 from ..captions import caveat, segment_name, segment_tags, volume_text
 from ..review.stamps import digest_of
 from ..scan.nifti import write_placed
+from ..structures import LIVER
 from .files import write_image
 from .sheets import Sheet
 
@@ -30,7 +31,7 @@ def write_on_scan(result: Result, image: sitk.Image, path: Path, note: str) -> N
 
 def write_label_map(result: Result, sheet: Sheet, path: Path) -> None:
     """A NIfTI header has room for the status alone."""
-    note = note_on(sheet)
+    note = note_on(result, sheet)
     header = {"ITK_FileNotes" if ".nii" in path.suffixes else "LiverACM": note}
     for one in () if ".nii" in path.suffixes else sheet.structures:
         colour = " ".join(map(str, one.colour))
@@ -68,11 +69,12 @@ def write_slicer_segmentation(sheets: Sequence[Sheet], path: Path) -> None:
         write_image(labels, path)
 
 
-def note_on(sheet: Sheet) -> str:
-    """In at most 79 letters, which is all that NIfTI holds."""
+def note_on(result: Result, sheet: Sheet) -> str:
+    """In at most 79 letters, which is all that NIfTI holds. A layer also names the liver that it is of."""
     if sheet.name == "labels":
         return f"LiverACM: {caveat(sheet.brief)}; digest {digest_of(sheet.labels)}"
-    return f"LiverACM {sheet.name}: digest {digest_of(sheet.labels)}; {caveat(sheet.brief, sheet.structures[0])}"[:79]
+    digests = f"{digest_of(sheet.labels)} of {result.digests[LIVER.name]}"
+    return f"LiverACM {sheet.name}: {digests}; {caveat(sheet.brief, sheet.structures[0])}"[:79]
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from ..errors import InputError
 from ..learning.autocontext import run
 from ..painting import on_scan_grid
 from ..scan.coverage import CoveredScan
+from ..scan.parallel import each
 from ..scan.pieces import Pieces
 from ..scan.volume import HALF, Volume
 from ..stages.anatomy import Anatomy
@@ -19,7 +20,7 @@ from ..stages.layers.landmarks import Partition, on_veins
 from ..stages.layers.layer_model import LayerModel, Usual
 from ..stages.layers.segments import SideLabelling
 from ..stages.layers.shape import Shape
-from .phase import is_arterial
+from .phase import hides_veins
 
 _MOST_LITRES = 48  # in the liver's box; that of a liver of 6 L holds about 25
 
@@ -58,7 +59,7 @@ class Host:
     @functools.cached_property
     def trees(self) -> dict[int, Volume]:
         """The maps of those that can be seen."""
-        if "veins" not in self.model.scores or is_arterial(self.anatomy, self.interior):
+        if "veins" not in self.model.scores or hides_veins(self.anatomy, self.interior):
             return {}
         return veins.visible_trees(self.maps, self.interior, self.scan.grid)
 
@@ -98,7 +99,14 @@ class Host:
     def lesions(self) -> Volume:
         """As a mask."""
         found = Pieces(self.clipped(self.mask_of(lesions.candidates(self.maps[LESION]))))
-        return found.painted(found.sizes * self.liver.grid.voxel_ml >= lesions.LEAST_ML / 2)
+        return found.painted(found.sizes * self.liver.grid.voxel_ml >= lesions.LEAST_ML)
+
+    def prepare(self) -> None:
+        """Work out side by side the parts that each use only one core."""
+        if self.is_empty or not (self.model.network and self.model.sides):
+            return
+        _ = self.maps  # first, and with all cores
+        each(lambda part: part(), [lambda: self.trees, lambda: self.sides.quadrics, lambda: self.lesions])
 
     def mask_of(self, probability: Volume) -> Volume:
         part = on_scan_grid(self.scan.cleared(probability), self.scan.layout, HALF)

@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..findings import Click, Finding, Status
 from ..review.layer_files import Drawn
 from ..review.stamps import digest_of
+from ..scan.parallel import each
 from ..scan.volume import Volume, tight
 from ..stages.layers.boundaries import BOUNDARIES
 from ..structures import HALVES, LAYERS, MOST_LESIONS, SECTIONS, Structure, in_layer, numbered_lesion
@@ -23,6 +24,7 @@ _DEFORMING_PERCENT = 20  # of the liver in lesions
 _LEAST_BEYOND_ML = 0.5
 _BEYOND = "Some of a lesion was drawn outside the liver, and is not counted; add it to the liver if it belongs there."
 _ODD = "The liver's shape is unusual, as after a resection: segments may be misplaced, or drawn where none is left."
+_NOT_PORTAL = "Outside the portal phase, more lesions are missed, and dark veins are often taken for them."
 _NO_LIVER = "There is no liver to look in."
 _UNSEEN = {
     "both": "The veins cannot be seen, as without contrast or in the arterial phase, so they are left empty.",
@@ -38,7 +40,9 @@ class Inside:
     layers: Mapping[str, Layer]
 
     def adding(self, names: Iterable[str]) -> "Inside":
-        return self.replacing(layer.found(name, self.host) for name in dict.fromkeys(names) if name not in self.layers)
+        if missing := [name for name in dict.fromkeys(names) if name not in self.layers]:
+            self.host.prepare()
+        return self.replacing(each(lambda name: layer.found(name, self.host), missing))
 
     def replacing(self, layers: Iterable[Layer]) -> "Inside":
         own = {**self.layers, **{one.name: one for one in layers}}
@@ -114,6 +118,7 @@ class Inside:
         if name == "lesions":
             crowded = [f"Lesion {MOST_LESIONS} stands for all that are smaller."] * (len(self.lesions) == MOST_LESIONS)
             reasons = [_CANDIDATES] * (not is_confirmed) if self.lesions else [_NO_CANDIDATE]
+            reasons += [_NOT_PORTAL] * ("veins" in self.host.model.scores and not (is_confirmed or self.host.trees))
             beyond = self.layers[name].beyond
             is_beyond = bool(beyond and self.host.scan.layout.millilitres(beyond.voxels) > _LEAST_BEYOND_ML)
             return "ok" if is_confirmed and not is_beyond else "review", reasons + crowded + [_BEYOND] * is_beyond

@@ -1,4 +1,4 @@
-"""Tell the arterial phase, in which arteries and tumours' vessels would pass for veins."""
+"""Tell by the aorta when veins cannot be seen, and arteries or embolisation material would pass for them."""
 
 import numpy as np
 
@@ -11,15 +11,18 @@ from ..stages.overview import body_box, centre_of_body, overview
 
 # By the portal phase the aorta is within about 100 HU of the liver.
 _ARTERIAL_LEAD_HU = 120
+_LEAST_ENHANCED_HU = 75
 _REACH_MM = np.array([72, 130, 130])
 
 
-def is_arterial(anatomy: Anatomy, interior: Interior) -> bool:
-    return aorta_hu(anatomy, interior) - interior.level_hu > _ARTERIAL_LEAD_HU
+def hides_veins(anatomy: Anatomy, interior: Interior) -> bool:
+    """Whether the scan is without contrast, or in the arterial phase."""
+    hu = aorta_hu(anatomy, interior)
+    return hu is not None and not _LEAST_ENHANCED_HU <= hu <= interior.level_hu + _ARTERIAL_LEAD_HU
 
 
-def aorta_hu(anatomy: Anatomy, interior: Interior) -> float:
-    """Beside the liver, where the organs' network finds it; 0 if it does not."""
+def aorta_hu(anatomy: Anatomy, interior: Interior) -> float | None:
+    """Beside the liver, where the organs' network finds it; None if it does not."""
     model, body, centre = bundled("organs").organs, body_box(anatomy.whole), centre_of_body(anatomy.whole)
     assert model
     assert model.network
@@ -27,6 +30,5 @@ def aorta_hu(anatomy: Anatomy, interior: Interior) -> float:
     ct = body.crop(body.grid.box_between(middle - _REACH_MM, middle + _REACH_MM))
     aorta = overview(model.network, model.classes, ct, centre, anatomy.scan.axes)["aorta"]
     core = aorta.voxels >= max(0.9 * aorta.voxels.max(), FULL / 4)
-    return (
-        2 * float(np.median(resample(anatomy.scan.volume, aorta.grid, (0, 2 * FULL)).voxels[core])) if core.any() else 0
-    )
+    halves = resample(anatomy.scan.volume, aorta.grid, (0, 2 * FULL)).voxels[core]
+    return 2 * float(np.median(halves)) if halves.size else None

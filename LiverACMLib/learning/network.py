@@ -61,6 +61,11 @@ def fold(image: np.ndarray) -> np.ndarray:
     return image.reshape(depth, 2, height, 2, width, -1).transpose(0, 2, 4, 1, 3, 5).reshape(depth, height, width, -1)
 
 
+def fold_bytes(voxels: np.ndarray, ways: np.ndarray, inputs: np.ndarray) -> None:
+    """Fill the first channels of `inputs` as `fold` would, with each byte's row of `ways`."""
+    in_slabs(_fold_bytes, len(inputs), np.ascontiguousarray(evened(voxels)), ways, inputs)
+
+
 def evened(voxels: np.ndarray) -> np.ndarray:
     """With the last slice repeated along each axis of odd length."""
     return np.pad(voxels, [(0, length % 2) for length in voxels.shape], mode="edge")
@@ -132,3 +137,15 @@ def _unfold_probabilities(start: int, stop: int, scores: np.ndarray, maps: np.nd
                     total += odds[k]
                 for k in range(len(odds) if total > 1 else 0):
                     maps[k, z, y, x] = np.int32(odds[k] / total * 255 + 0.5)
+
+
+@kernel
+def _fold_bytes(start: int, stop: int, voxels: np.ndarray, ways: np.ndarray, inputs: np.ndarray) -> None:
+    count = ways.shape[1]
+    for z in range(2 * start, 2 * stop):
+        for y in range(voxels.shape[1]):
+            line, row, first = voxels[z, y], inputs[z // 2, y // 2], (4 * (z % 2) + 2 * (y % 2)) * count
+            for x in range(len(row)):
+                for way in range(count):
+                    row[x, first + way] = ways[line[2 * x], way]
+                    row[x, first + count + way] = ways[line[2 * x + 1], way]

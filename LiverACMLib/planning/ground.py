@@ -118,7 +118,9 @@ class Ground:
             if veins
             else {}
         )
-        return [Tree(one, mask, host.shape, host.sides.points) for one, mask in masks.items() if mask.voxels.any()]
+        sites = host.sides.points
+        caudate = sites[:, self.segments.at(sites) == 1]
+        return [Tree(one, mask, host.shape, sites, caudate) for one, mask in masks.items() if mask.voxels.any()]
 
     def between_halves(self) -> Cut:
         """The plane that lies nearest to the boundary between the halves, and removes the right one."""

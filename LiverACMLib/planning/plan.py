@@ -148,7 +148,8 @@ class Plan:
     def cut_off_ml(self) -> dict[str, float]:
         """For each vein that was found: how much of the remnant would lose it."""
         return {
-            name: round(self.remnant_ml * sites.shape[1] / self._kept_sites) for name, sites in self._cut_off.items()
+            name: round(self.remnant_ml * sites.shape[1] / max(int(self._is_kept.sum()), 1))
+            for name, sites in self._cut_off.items()
         }
 
     @property
@@ -244,11 +245,12 @@ class Plan:
         )
         lesions_ml = _LESION_ERROR * ((1 - share) * kept_ml + share * removed_ml)
         error_ml = float(np.linalg.norm([boundary_ml, lesions_ml, _OUTLINE_POINTS / 100 * self._liver_ml]))
+        error_ml *= self.ground.inside.host.usual.leeway
         return max(self.remnant_ml - error_ml, 0), min(self.remnant_ml + error_ml, self._liver_ml)
 
     @functools.cached_property
-    def _kept_sites(self) -> int:
-        return max(int(np.count_nonzero(~self._surface.removes(self.ground.inside.host.sides.points))), 1)
+    def _is_kept(self) -> np.ndarray:
+        return ~self._surface.removes(self.ground.inside.host.sides.points)
 
     @functools.cached_property
     def _cut_off(self) -> dict[str, np.ndarray]:
@@ -259,10 +261,7 @@ class Plan:
             is_removed[is_removed] = self._surface.distances_to(points[:, is_removed], _SPARED_MM) > _SPARED_MM
             return is_removed
 
-        trees = self.ground.trees
-        return {
-            one.vein.name: one.sites[:, one.sites_cut_off(is_cut) & ~self._surface.removes(one.sites)] for one in trees
-        }
+        return {tree.vein.name: tree.cut_off(is_cut, self._is_kept) for tree in self.ground.trees}
 
     def _part(self, side: int) -> Part:
         own = self._volumes_ml[side]

@@ -13,33 +13,40 @@ from ..stages.layers.shape import Shape
 from ..structures import Structure
 
 _SPACING_MM = 2.5
-# Of the thick parts, the root lies furthest this way (head, back, left): the portal trunk, and the vena cava.
-_ROOTWARDS = {"portal vein": (-1, 0.3, 0.7), "hepatic vein": (0.8, 1, 0.2)}
+_TO_TRUNK = -1, 0.3, 0.7  # head, back, left: of the portal tree's thick parts, its trunk lies furthest this way
 _ROOT_MM = 15.0  # so much around a root is spared by any cut
+_FURTHER_MM = 15.0  # twigs are often missed, so another vein that is no further off than this may serve as well
 
 
 class Tree:
     """A vein's voxels, each with the one before it on the way from the root, and the liver that each serves."""
 
-    def __init__(self, vein: Structure, mask: Volume, shape: Shape, sites: np.ndarray) -> None:
+    def __init__(self, vein: Structure, mask: Volume, shape: Shape, sites: np.ndarray, caudate: np.ndarray) -> None:
+        """`sites` are points throughout the liver, and `caudate` those of them that lie along the vena cava."""
         self.vein, self.sites = vein, sites
         mask = tight(mask)
         share = resample(mask.with_voxels(mask.voxels.view(np.uint8)), mask.grid.with_spacing(_SPACING_MM), (0, 1))
         nodes = np.flatnonzero(share.voxels)
-        points, thickness = share.grid.points(nodes), blur(share).voxels.ravel()[nodes] / FULL
-        lead = _ROOTWARDS[vein.name] @ shape.positions(points)[:3]
-        root = int(np.argmax(np.where(thickness >= 0.7 * thickness.max(), lead, -np.inf)))
-        apart, before = paths_from(
-            root, nodes, 1 / (thickness + 0.05) ** 2, share.grid
-        )  # along the middle of each vein
-        self.points, self._before = points, np.where(before < 0, np.arange(len(nodes)), before)
-        self._is_spared = np.linalg.norm(points - points[:, root, None], axis=0) < _ROOT_MM
-        joined = np.flatnonzero(np.isfinite(apart))
-        self._serving = joined[KDTree(points[:, joined].T).query(sites.T)[1]]
+        self.points, thickness = share.grid.points(nodes), blur(share).voxels.ravel()[nodes] / FULL
+        if vein.name == "portal vein" or not caudate.size:
+            lead = _TO_TRUNK @ shape.positions(self.points)[:3]
+            roots = self.points[:, [np.argmax(np.where(thickness >= 0.7 * thickness.max(), lead, -np.inf))]]
+        else:
+            roots = caudate
+        to_root_mm = KDTree(roots.T).query(self.points.T)[0]
+        self._is_spared = to_root_mm < to_root_mm.min() + _ROOT_MM
+        root = int(np.argmax(thickness * (to_root_mm < to_root_mm.min() + _SPACING_MM)))
+        apart, before = paths_from(root, nodes, 1 / (thickness + 0.05) ** 2, share.grid)  # along each vein's middle
+        self._before = np.where((before < 0) | self._is_spared, np.arange(len(nodes)), before)
+        self._joined = np.flatnonzero(np.isfinite(apart))
+        self._to_vein_mm, nearest = KDTree(self.points[:, self._joined].T).query(sites.T)
+        self._serving = self._joined[nearest]
 
-    def sites_cut_off(self, is_cut: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """By site: whether the way from its vein to the root passes through a point that `is_cut`."""
+    def cut_off(self, is_cut: Callable[[np.ndarray], np.ndarray], is_kept: np.ndarray) -> np.ndarray:
+        """Those of the kept sites from whose veins the way to the root passes through a point that `is_cut`."""
         is_lost, before = is_cut(self.points) & ~self._is_spared, self._before
         for _ in range(10):  # each round doubles the reach
             is_lost, before = is_lost | is_lost[before], before[before]
-        return np.asarray(is_lost[self._serving])
+        left, doubtful = self._joined[~is_lost[self._joined]], np.flatnonzero(is_kept & is_lost[self._serving])
+        to_left_mm = KDTree(self.points[:, left[::3]].T, balanced_tree=False).query(self.sites[:, doubtful].T)[0]
+        return self.sites[:, doubtful[to_left_mm > self._to_vein_mm[doubtful] + _FURTHER_MM]]

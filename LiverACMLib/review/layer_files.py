@@ -16,13 +16,14 @@ from ..structures import LAYERS, in_layer
 from .cutouts import is_lesion
 from .label_files import Segment, is_segmentation, layer_of, masks_in, open_labels, segments_in
 from .placing import on_lattice
-from .stamps import digest_of, stamp_in, stamp_of_layer
+from .stamps import digest_of, note_in, stamp_in
 
 
 @dataclass(frozen=True, eq=False)
 class Drawn:
     labels: Volume
     edited: bool
+    liver: str = ""  # the digest of the one that it was made for, if a file of its own says
 
 
 def drawn_layers(ct: Layout, image: sitk.Image, path: Path | None) -> tuple[dict[str, Drawn], Volume | None]:
@@ -57,8 +58,9 @@ def layers_beside(ct: Layout, path: Path) -> dict[str, Drawn]:
             values = range(256) if name == "lesions" else [0, *(one.value for one in in_layer(name))]
             if not np.isin(labels.voxels, values).all():
                 raise InputError(f"{file} holds values that {name} do not have; they run from 1 to {values[-1]}.")
-            labels, stamp = labels.with_voxels(labels.voxels.astype(np.uint8)), stamp_of_layer(image, name)
-            own[name] = Drawn(labels, not (stamp.was_automatic and stamp.digest == digest_of(labels)))
+            labels = labels.with_voxels(labels.voxels.astype(np.uint8))
+            stamp = re.match(rf"LiverACM {name}: {digest_of(labels)} of (\w+); automatic", note_in(image))
+            own[name] = Drawn(labels, False, stamp[1]) if stamp else Drawn(labels, True)
     return own
 
 

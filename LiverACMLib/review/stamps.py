@@ -50,11 +50,6 @@ def stamps_in(image: sitk.Image, organs: Iterable[Structure]) -> dict[Structure,
     }
 
 
-def stamp_of_layer(image: sitk.Image, layer: str) -> Stamp:
-    """Of a label map of one layer. If another program saved it, the stamp is blank."""
-    return stamp_in(note if (note := note_in(image)).startswith(f"LiverACM {layer}:") else "")
-
-
 def note_in(image: sitk.Image) -> str:
     notes = (image.GetMetaData(key) for key in _WHOLE_FILE if image.HasMetaDataKey(key))
     return next((note for note in notes if note.startswith("LiverACM")), "")

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..learning.maps import TISSUE, Maps
-from ..learning.network import Network, evened, fold, softmax
+from ..learning.network import Network, fold_bytes, softmax
 from ..scan.volume import FULL, Grid, Volume, as_bytes
 from ..structures import Structure
 
@@ -46,7 +46,7 @@ def inputs_from(ct: Volume, centre: np.ndarray, axes: np.ndarray) -> np.ndarray:
     """For each 6 mm voxel, its eight of `ct`, and how far it lies behind and to the left of `centre`."""
     grid = folded_grid(ct.grid)
     inputs = np.empty((*grid.shape, _INPUTS), np.float32)
-    inputs[..., :-2] = _WAYS.take(fold(evened(ct.voxels)[..., None]), axis=0).reshape(*grid.shape, -1)
+    fold_bytes(ct.voxels, _WAYS, inputs)
     z, y, x = replace(grid, origin=grid.origin - centre).along_axes()
     for channel, (a, b, c) in zip((-2, -1), (axes[1:] / _BODY_MM).tolist(), strict=True):
         inputs[..., channel] = a * z + b * y + c * x

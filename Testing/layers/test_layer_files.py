@@ -2,6 +2,7 @@
 
 import csv
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import highdicom
@@ -50,6 +51,15 @@ def test_layers_come_back_from_their_files_with_a_persons_changes(small_ct, smal
     again = from_labels(small_ct, tmp_path / name)
     assert all(same(again.layers[name], image) for name, image in changed.layers.items())
     assert (again.volumes_ml, again.edited, again.edited_layers) == (changed.volumes_ml, [], ["lesions"])
+
+
+def test_layers_that_were_left_beside_another_liver_are_found_again(small_ct, small_layers, tmp_path):
+    small_layers.save(tmp_path / "o.nii.gz")
+    other = from_labels(small_ct, sitk.BinaryErode(small_layers.labels, [3, 3, 3]))
+    replace(other, findings={organ: replace(own, edited=False) for organ, own in other.findings.items()}).save(
+        tmp_path / "o.nii.gz", overwrite=True
+    )
+    assert same(from_labels(small_ct, tmp_path / "o.nii.gz").layers["veins"], other.with_layers().layers["veins"])
 
 
 def test_a_layer_is_not_taken_for_organs(small_ct, small_layers, tmp_path):

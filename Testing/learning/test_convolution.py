@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from LiverACMLib.learning.convolution import convolve, convolve_and_correlate, slope_of_weights, transformed
+from LiverACMLib.learning.network import evened, fine_maps, fold, fold_bytes
 from LiverACMLib.scan.parallel import using_threads
 
 SHAPES = st.tuples(st.integers(1, 21), st.integers(1, 21), st.integers(1, 21))
@@ -44,3 +45,13 @@ def test_threads_change_nothing():
         alone = convolve(image, products)
     with using_threads(3):
         assert np.array_equal(convolve(image, products), alone)
+
+
+def test_bytes_are_folded_and_fine_answers_unfolded_as_numpy_does_it():
+    random = np.random.default_rng(0)
+    voxels, ways = random.integers(0, 256, (5, 6, 7), np.uint8), random.random((256, 3), np.float32)
+    fold_bytes(voxels, ways, inputs := np.zeros((3, 3, 4, 24), np.float32))
+    assert np.array_equal(inputs, fold(ways[evened(voxels)]))
+    odds = np.exp(3 * ways[voxels])
+    expected = np.moveaxis(255 * odds / odds.sum(axis=-1, keepdims=True), -1, 0)[1:]
+    assert np.abs(fine_maps(3 * inputs, voxels.shape) - expected).max() <= 0.501

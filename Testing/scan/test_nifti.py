@@ -110,7 +110,7 @@ def test_outputs_lie_on_the_scan_in_nibabel_and_itk_alike(tmp_path, codes, name,
     result = result_with(source, source.image > 100)
     probability = sitk.Cast(source.image, sitk.sitkFloat32) * 0.001
     write_label_map(result, sheet := sheets_of(result)[0], tmp_path / name)
-    write_on_scan(result, probability, tmp_path / f"p-{name}", note_on(sheet))
+    write_on_scan(result, probability, tmp_path / f"p-{name}", note_on(result, sheet))
     for output, image in (tmp_path / name, result.labels), (tmp_path / f"p-{name}", probability):
         written = nibabel.load(output)
         assert np.array_equal(np.asarray(written.dataobj).T, voxels_of(image))

@@ -116,6 +116,13 @@ def test_one_click_plans_and_the_figures_follow_the_choices(planned, settle, sma
     assert (ui.remnantLabel.text, "impossible" in ui.warningsLabel.text) == ("–", True)
 
 
+def test_no_figure_stands_beside_a_choice_whose_job_was_cancelled(planned, panel, application):
+    planned.ui.segment4Box.click()
+    panel.runner.cancel()
+    application.wait_until(lambda: "out of date" in planned.ui.warningsLabel.text, 30)
+    assert planned.ui.remnantLabel.text == "–"
+
+
 def test_the_figures_follow_a_plane(planned, settle, application, panel):
     planned.ui.operationBox.currentIndex = planned.ui.operationBox.count - 1
     application.wait_until(lambda: stored(planned.plan)["settings"]["plane"])

@@ -1,6 +1,7 @@
 """Cross-validate the layers and the plans from the CT alone, with the livers of a finished `crossvalidate`.
 
-Writes OUT/layers<n>.npz and OUT/layers.csv. With --stamp, the scores go into the bundled model.
+Writes OUT/layers<n>.npz and OUT/layers.csv. With --stamp, the scores and the width of the ranges go into the bundled
+model.
 """
 
 from dataclasses import replace
@@ -86,7 +87,8 @@ def segment_scores(result, found, true, lesions):
         low, high = plan.remnant_percent_range or (np.nan, np.nan)  # a partial liver gives none
         row |= {f"{name}_error": abs((plan.remnant_percent or np.nan) - percent), f"{name}_width": high - low}
         row[f"{name}_cut_off"] = float(any("may lose" in warning for warning in plan.warnings))
-        row[f"{name}_held"] = float(low <= percent <= high) if plan.remnant_percent_range else np.nan
+        reach = (high if percent > (plan.remnant_percent or 0) else low) - (plan.remnant_percent or np.nan)
+        row[f"{name}_leeway"] = row[f"{name}_error"] / abs(reach)
     return row
 
 
@@ -137,15 +139,25 @@ def print_table(rows):
     print(
         f"after one click, median Dice {np.median([float(one) for row in rows for one in row['clicked'].split()]):.3f}"
     )
-    for figure in "error", "width", "held", "cut_off":
+    for figure in "error", "width", "cut_off":
         values = column(*(f"{name}_{figure}" for name in PLANS))
         print(f"remnant's {figure:6} mean {values.mean():.2f}, largest {values.max():.2f}, of {len(values)} plans")
+    needed, leeway = column(*(f"{name}_leeway" for name in PLANS)), leeway_of(rows)
+    print(f"ranges hold {np.sum(needed <= 1)} plans as trained, and {np.sum(needed <= leeway)} widened by {leeway}")
     print("segments sent to review:", [row["case"] for row in rows if row["segments_status"] == "review"])
+
+
+def leeway_of(rows):
+    """The least that makes nine in ten ranges hold."""
+    needed = [row[f"{name}_leeway"] for row in rows for name in PLANS]
+    return float(np.ceil(100 * np.nanquantile(needed, 0.9, method="inverted_cdf")) / 100)
 
 
 def stamp(rows):
     scores = {name: Score.of([row[name] for row in rows if not np.isnan(row[name])]) for name in LAYERS}
-    save_model(Model(layers=replace(load_model(BUNDLED / "layers.npz").layers, scores=scores)), BUNDLED / "layers.npz")
+    own = load_model(BUNDLED / "layers.npz").layers
+    stamped = replace(own, scores=scores, usual=replace(own.usual, leeway=leeway_of(rows)))
+    save_model(Model(layers=stamped), BUNDLED / "layers.npz")
 
 
 def main(arguments=None):

@@ -19,17 +19,16 @@ class Boundary:
     name: str
     ahead: tuple[int, ...]  # the segments on its positive side
     behind: tuple[int, ...]
-    landmark: str = ""  # the vein that it follows
     stiffness: float = 0.03  # against bending
 
 
 BOUNDARIES = (
     Boundary("caudate lobe", (1,), (2, 3, 4, 5, 6, 7, 8), stiffness=1e-5),
-    Boundary("halves", (5, 6, 7, 8), (2, 3, 4), "middle hepatic vein"),
-    Boundary("right sections", (5, 8), (6, 7), "right hepatic vein"),
-    Boundary("left sections", (4,), (2, 3), "left portal vein"),
-    Boundary("right levels", (7, 8), (5, 6), "right portal vein"),
-    Boundary("left levels", (2,), (3,), "left portal vein"),
+    Boundary("halves", (5, 6, 7, 8), (2, 3, 4)),
+    Boundary("right sections", (5, 8), (6, 7)),
+    Boundary("left sections", (4,), (2, 3)),
+    Boundary("right levels", (7, 8), (5, 6)),
+    Boundary("left levels", (2,), (3,)),
 )
 # By boundary and segment: 1 ahead of it, 0 behind it, and NaN for a segment that it does not bound.
 SIDES = np.array([[1 if n in one.ahead else 0 if n in one.behind else np.nan for n in range(9)] for one in BOUNDARIES])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...learning.network import Network, evened, fine_maps, fold
+from ...learning.network import Network, fine_maps, fold_bytes
 from ...scan.filters import blur
 from ...scan.oriented import WINDOW_HU, OrientedScan, byte_to_hu, hu_to_byte
 from ...scan.resample import at_spacing, resample
@@ -49,7 +49,7 @@ class Interior:
         """For each 3 mm voxel of a crop: its eight of `ct`, the liver, its position, and its nearness to a click."""
         grid, own = folded_grid(ct.grid), 8 * _WAYS.shape[1]
         inputs = np.zeros((*grid.shape, own + 4 + len(_CLICK_MM)), np.float32)
-        inputs[..., :own] = _WAYS.take(fold(evened(ct.voxels)[..., None]), axis=0).reshape(*grid.shape, -1)
+        fold_bytes(ct.voxels, _WAYS, inputs)
         inputs[..., own] = resample(self.inside, grid).voxels * np.float32(2 / FULL) - 1
         z, y, x = grid.along_axes()
         for channel, (a, b, c, d) in enumerate((2 * self.shape.to_position[:3]).tolist(), own + 1):

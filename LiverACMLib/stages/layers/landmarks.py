@@ -8,6 +8,7 @@ import numpy as np
 from ...scan.resample import at_spacing
 from ...scan.volume import FULL, Volume
 from .boundaries import BOUNDARIES, SIDES, distances, segments_at, shifted
+from .interior import HEPATIC, PORTAL
 from .shape import Shape
 
 BY_SHAPE, BY_CLICK, BY_HAND = "the liver's shape", "a click", "hand"
@@ -21,13 +22,19 @@ Pin = tuple[int, int, tuple[float, ...]]  # a boundary, the side of it (1, -1, o
 class Pull:
     """How a vein draws its boundary."""
 
+    vein: str
     tree: int
     width_mm: float
     strength: float
-    aside_mm: float = 0  # how far ahead of the boundary the vein usually runs
+    aside_mm: float  # how far ahead of the boundary the vein usually runs
 
 
-PULLS = {1: Pull(2, 4.0, 4.0), 2: Pull(2, 4.0, 4.0), 4: Pull(1, 5.0, 2.0)}  # by boundary
+# By boundary. The others were placed no better by their veins than by the liver's shape, and the right levels worse.
+PULLS = {
+    1: Pull("middle hepatic vein", HEPATIC, 5.0, 8.0, -4.0),
+    2: Pull("right hepatic vein", HEPATIC, 4.0, 2.0, -2.0),
+    5: Pull("left portal vein", PORTAL, 4.0, 3.0, 3.0),
+}
 _LEAST_ML = 0.6  # of a vein along its boundary, to be said to have placed it
 
 
@@ -53,7 +60,7 @@ def on_veins(quadrics: np.ndarray, shape: Shape, trees: Mapping[int, Volume], sp
         if along_ml.max() >= _LEAST_ML:
             weights = (along_ml / along_ml.max()) ** pull.strength
             moved[number] = shifted(quadrics[number], shape, weights @ shifts / weights.sum())
-            placed_by[number] = f"the {BOUNDARIES[number].landmark}"
+            placed_by[number] = f"the {pull.vein}"
     return Partition(moved, tuple(placed_by))
 
 

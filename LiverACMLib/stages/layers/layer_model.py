@@ -19,6 +19,7 @@ class Usual:
     precision: np.ndarray  # and the inverse of its covariance
     oddest: float  # a build that is further from the mean, in Mahalanobis's measure, is of no whole liver
     cut_mm: float  # nine in ten remnants were off by less than this times the area of their cut
+    leeway: float = 1.0  # what a range must be widened by, as the outline too is found and not given
 
     def oddness(self, build: np.ndarray) -> float:
         return float(np.sqrt((build - self.mean) @ self.precision @ (build - self.mean)))

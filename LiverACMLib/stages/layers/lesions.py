@@ -7,21 +7,20 @@ from ...learning.network import Network
 from ...scan.volume import FULL, HALF, Volume, as_bytes
 from .interior import LESION, Interior
 
-_GAIN = 1.15
-LEAST_ML, _LEAST_PEAK = 0.1, 0.85 * FULL
+LEAST_ML, _LEAST_PEAK = 0.05, 0.81 * FULL
 _REACHES_MM = 42.0, 120.0  # the second is for a lesion that outgrows the first
 _LEAST_RADIUS_MM = 3.0
 
 
 def candidates(lesions: Volume) -> Volume:
     """The map without the specks and the faint patches."""
-    raised = lesions.with_voxels(as_bytes(_GAIN * np.arange(FULL + 1))[lesions.voxels])
-    pieces, count = ndimage.label(raised.voxels >= HALF)
+    kept = lesions.with_voxels(lesions.voxels.copy())
+    pieces, count = ndimage.label(kept.voxels >= HALF)
     owners = pieces[inside := pieces > 0]
     is_kept = np.bincount(owners, minlength=count + 1) * lesions.grid.voxel_ml >= LEAST_ML
     is_kept &= np.bincount(owners[lesions.voxels[inside] >= _LEAST_PEAK], minlength=count + 1) > 0
-    raised.voxels[inside] *= is_kept[owners]
-    return raised
+    kept.voxels[inside] *= is_kept[owners]
+    return kept
 
 
 def clicked(network: Network, interior: Interior, point: np.ndarray) -> Volume:
@@ -29,7 +28,7 @@ def clicked(network: Network, interior: Interior, point: np.ndarray) -> Volume:
     for reach_mm in _REACHES_MM:
         own = interior.maps(network, interior.ct.grid.box_between(point - reach_mm, point + reach_mm), point)[LESION]
         apart_mm = own.grid.distances_from(point)
-        gain = max(_GAIN, 0.9 * FULL / max(int(own.voxels[apart_mm <= apart_mm.min() + 2].max()), 40))
+        gain = max(1, 0.9 * FULL / max(int(own.voxels[apart_mm <= apart_mm.min() + 2].max()), 40))
         raised = np.maximum(as_bytes(gain * own.voxels), as_bytes(HALF + 80 * (_LEAST_RADIUS_MM - apart_mm)))
         pieces = ndimage.label(raised >= HALF)[0]
         is_own = pieces == max(pieces.flat[apart_mm.argmin()], 1)

@@ -10,10 +10,11 @@ from ...scan.resample import at_spacing, resample
 from ...scan.volume import FULL, HALF, Grid, Volume, as_bytes
 from .interior import HEPATIC, LEVEL, PORTAL, SPACING_MM, Interior
 
-_GAIN = 1.9  # a voxel is vein from a chance of about a quarter, as the network is shy of thin ones
+_GAIN = 1.45  # a voxel is vein from a chance of about a third, as the network is shy of thin ones
 _LEAST_ML, _LEAST_CONTRAST_HU = 3.0, 12.0  # of a tree that contrast has reached
 _BEYOND = 14  # of the blurred liver, about 1 cm outside it
-_GAP, _ALONG, _SURE = 0.3, 0.002, 90
+_GAP, _ALONG = 0.3, 0.002  # what each mm costs a path, through no vein and through vein
+_SURE = 90  # a voxel whose own tree leads by this byte stays with it
 _FIRM = 190  # a voxel with this byte stays joined to its neighbours on a finer grid
 _CAVA_COST = 0.3  # for each mm; one through tissue that shows no vein costs 1
 
@@ -60,8 +61,8 @@ def _nearer_to_portal_root(veins: Volume, portal: Volume, hepatic: Volume) -> np
         paths_from(int(sure.argmax()), nodes, gaps + np.maximum(-sure, 0) / FULL, veins.grid)[0]
         for sure in (own - other, other - own)
     ]
-    is_clear = (np.abs(own - other) < _SURE) & np.isfinite(np.minimum(*apart))
-    is_portal.ravel()[nodes[is_clear]] = (apart[0] < apart[1])[is_clear]
+    is_open = (np.abs(own - other) < _SURE) & np.isfinite(np.minimum(*apart))
+    is_portal.ravel()[nodes[is_open]] = (apart[0] < apart[1])[is_open]
     return is_portal
 
 

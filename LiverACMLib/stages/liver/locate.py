@@ -15,7 +15,7 @@ from ...scan.resample import resample
 from ...scan.volume import HALF, Grid, Volume, as_bytes
 
 LEAST_LIVER_ML = 15.0  # a smaller find is dropped
-_HOPE, _LEAST_LUMP_ML = 20, 40.0  # a byte of the located map, and how much must reach it
+_HOPE, _LEAST_LUMP_ML = 13, 65.0  # a byte of the located map, and how much must reach it
 _TO_SPLEEN_MM = 45.0  # from the liver's centre, leftwards
 
 
