@@ -13,12 +13,12 @@ from LiverACMLib.model import BUNDLED, Model, bundled, load_model, save_model
 from LiverACMLib.request import request_for
 
 
-@pytest.mark.parametrize(("part", "most_mb", "atlases"), [("liver", 8, 3), ("organs", 10, 0)])
+@pytest.mark.parametrize(("part", "most_mb", "atlases"), [("liver", 8, 3), ("organs", 10, 0), ("layers", 4, 0)])
 def test_the_bundled_models_are_small_plain_and_described(part, most_mb, atlases):
     assert (BUNDLED / f"{part}.npz").stat().st_size <= most_mb * 1e6
     with np.load(BUNDLED / f"{part}.npz", allow_pickle=False) as arrays:
         assert {arrays[name].dtype.kind for name in arrays} <= set("fiu")
-        assert sum(arrays[name].ndim == 3 for name in arrays) == atlases
+        assert sum(arrays[name].ndim == 3 and arrays[name].size > 1000 for name in arrays) == atlases
     assert getattr(bundled(part), part).name in (BUNDLED / "README.md").read_text(encoding="utf-8")
 
 

@@ -80,7 +80,7 @@ def segment_scores(result, found, true, lesions):
     counts = np.bincount(true[(true > 0) & ~lesions], minlength=9)
     row = {
         "segments": np.mean([dice(found == n, true == n) for n in range(1, 9)]),
-        "left_error": 100 * abs(np.mean(found[found > 0] < 5) - np.mean(true[true > 0] < 5)),
+        "left_share_error": 100 * abs(np.mean(found[found > 0] < 5) - np.mean(true[true > 0] < 5)),
     }
     for name in PLANS:
         plan, percent = result.plan(name), 100 * (1 - counts[list(OPERATIONS[name][1])].sum() / counts.sum())
@@ -131,8 +131,8 @@ def print_table(rows):
         values = np.array([row[name] for row in rows for name in names], float)
         return values[~np.isnan(values)]
 
-    for name in "segments", "left_error", "veins", "portal", "hepatic", "lesions", "false":
-        print(f"{name:12} mean {(own := column(name)).mean():.3f}, median {np.median(own):.3f}, of {len(own)} scans")
+    for name in "segments", "left_share_error", "veins", "portal", "hepatic", "lesions", "false":
+        print(f"{name:16} mean {(own := column(name)).mean():.3f}, median {np.median(own):.3f}, of {len(own)} scans")
     print(
         f"lesions of {MEASURABLE_MM} mm or more found: {column('found').sum():.0f} of {column('measurable').sum():.0f}"
     )
