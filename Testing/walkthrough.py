@@ -212,8 +212,8 @@ def plan_a_resection(user):
     ui.heightBox.value, ui.weightBox.value = 170, 70
     user.wait_until(lambda: "Vauthey" in ui.figureNames.text)
     settle()
-    user.press(user.panel.inside.ui.nextLesionButton)
     user.picture("plan-panel.png", "plan-views.png")
+    user.press(user.panel.inside.ui.nextLesionButton)
     user.ui.titleEdit.text = ""
     user.export("Report", "plan.html")
     summary = json.loads(user.export("Summary", "plan.json").read_bytes())["plan"]

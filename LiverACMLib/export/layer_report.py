@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 STYLE = """
 .pair { display: grid; grid-template-columns: 1fr 1fr; gap: 0 2em; align-items: start }
-.wide { grid-template-columns: 3fr 2fr } .wide td { white-space: nowrap }
+.wide { grid-template-columns: auto auto } .wide :is(td, tbody th) { white-space: nowrap }
 .answer { margin: .5em 0 .1em } .answer b { font-size: 2em } .small { color: #555; font-size: .88em }
 .scale { position: relative; height: 1em; background: #eee; margin: .2em 0 1.5em; print-color-adjust: exact }
 .scale i { position: absolute; height: 100%; background: #a9dfbd } .scale b { position: absolute; height: 100%;
@@ -58,7 +58,8 @@ def plan_sections(plan: Plan) -> Iterator[str]:
     yield from _close_views(result, pictures)
     formulas = [f"{name}'s standard liver in mL is {text}, in m²." for name, text in summary["formulas"].items()]
     body = [f"For {plan.body.height_cm:g} cm and {plan.body.weight_kg:g} kg."] if formulas else []
-    notes = *wording.limits(summary), wording.ABOUT_RANGE, " ".join([*formulas, *body, "All ratios leave lesions out."])
+    method = " ".join([*formulas, *body, "All ratios leave lesions out."])
+    notes = *wording.limits(summary), wording.about_range(summary), method
     yield section("Limits and methods", f"<ul>{''.join(f'<li>{escape(note)}' for note in notes)}</ul>")
 
 

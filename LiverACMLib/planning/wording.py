@@ -6,7 +6,6 @@ from typing import Any
 Summary = Mapping[str, Any]
 
 NO_VERDICT = "These figures do not say whether an operation is safe."
-ABOUT_RANGE = "In testing, such a range held the remnant of people's own segments in nine of ten plans."
 
 
 def remnant_text(plan: Summary) -> str:
@@ -46,6 +45,12 @@ def confirmation(plan: Summary) -> str:
     groups = (("Confirmed by a person", True), ("Not confirmed", False))
     lists = {words: [name for name, own in plan["confirmed"].items() if own == state] for words, state in groups}
     return " ".join(f"{words}: {', '.join(names)}." for words, names in lists.items() if names)
+
+
+def about_range(plan: Summary) -> str:
+    if plan["normal"]:
+        return "A plane's range is an assumption about the outline and the lesions, and was not tested."
+    return "With the bundled model, such a range held the remnant of published segments in nine of ten test plans."
 
 
 def limits(plan: Summary) -> list[str]:

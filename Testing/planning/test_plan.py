@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from LiverACMLib import InputError, from_labels, segment
 from LiverACMLib.cli import main
 from LiverACMLib.planning.standards import Body
-from LiverACMLib.planning.wording import NO_VERDICT
+from LiverACMLib.planning.wording import NO_VERDICT, about_range
 from Testing.browser import printed
 from Testing.phantoms import image_of, voxels_of
 
@@ -98,6 +98,11 @@ def test_any_plane_gives_the_volumes_of_its_label_map_and_a_range_round_them(blo
 def test_what_cannot_be_planned_is_refused(block, options, fault):
     with pytest.raises(InputError, match=fault):
         block.plan(**options)
+
+
+def test_only_a_range_of_segments_is_said_to_be_tested(block):
+    assert "nine of ten" in about_range(block.plan("right").summary())
+    assert "not tested" in about_range(block.plan(plane=(block.lesions[0].lps_mm, (1, 0, 0))).summary())
 
 
 def test_a_formula_for_adults_is_not_used_on_a_child():
