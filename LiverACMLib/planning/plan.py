@@ -50,7 +50,7 @@ class LesionFate:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Plan:
-    """What a cut would leave. It never says that an operation is safe. docs/reference.md describes each attribute.
+    """What a cut would leave. It never says that an operation is safe. docs/planning.md describes each attribute.
 
     Every ratio leaves the lesions out, and each is None for a liver that the scan does not show whole.
     """
@@ -93,7 +93,7 @@ class Plan:
 
     @property
     def remnant_percent_range(self) -> Range | None:
-        """It held the reference in nine of ten plans, on patients that the model never saw."""
+        """For segments, it held the reference in nine of ten plans on unseen patients; a plane's is untested."""
         return self._percents(self._range_ml, self._liver_ml, 1)
 
     @property
