@@ -32,7 +32,7 @@ def noise(shape, seed=0):
 
 
 def ellipsoid(points, centre, radii):
-    return np.square((points - np.c_[centre]) / np.c_[radii]).sum(axis=0) < 1
+    return np.square((points - np.c_[np.array(centre)]) / np.c_[np.array(radii)]).sum(axis=0) < 1
 
 
 def ball(radius_mm, spacing=1.5, side=80):

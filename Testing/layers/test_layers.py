@@ -86,7 +86,7 @@ def test_a_ball_is_found_with_about_its_size_and_a_click_removes_and_restores_it
     result = from_labels(with_voxels(small_ct, hu), small_layers.labels, layers="lesions")
     lesion = result.lesions[value_at(result.layers["lesions"], centre) - 1]
     assert (lesion.volume_ml, lesion.diameter_mm) == pytest.approx((5.6, 22), rel=0.35)
-    assert lesion.mean_hu == pytest.approx(hu[ball].mean(), abs=10)
+    assert lesion.mean_hu == pytest.approx(hu[voxels_of(result.layers["lesions"]) == lesion.number].mean(), abs=0.5)
     assert set(lesion.segments) <= {2, 3}
 
     removed = result.corrected(outside=[centre], structure="lesions")

@@ -66,5 +66,6 @@ class Evidence:
 def is_phantom(maps: Maps) -> bool:
     """A test object is uniform: over 45 % of it has the same value 36 mm higher up. In a patient, under 20 % has."""
     body = maps.get("body", 12.0).voxels.astype(int)
+    body = body if len(body) > 3 else body.T  # in a scan too thin for that, to the side
     changes = np.abs(body[3:] - body[:-3])[body[3:] > TISSUE]
     return bool(changes.size and np.mean(changes <= 2) > 0.45)
