@@ -30,6 +30,19 @@ def status_of(summary: Summary, organ: Structure) -> str:
 
 def layer_lines(summary: Summary) -> list[str]:
     """A line for each layer that was asked for."""
+    lines = []
+    for name, text in layer_texts(summary).items():
+        states = f"status {summary['layer_status'][name]}", *layer_marks(summary, name)
+        lines.append(f"{name.capitalize()}: {text} ({', '.join(states)})")
+    return lines
+
+
+def layer_marks(summary: Summary, name: str) -> list[str]:
+    return [mark for mark in ("experimental", "edited") if name in summary[f"{mark}_layers"]]
+
+
+def layer_texts(summary: Summary) -> dict[str, str]:
+    """Each layer's figures in words."""
     texts = {}
     if "halves_ml" in summary:
         halves, caudate_ml = summary["halves_ml"], next(iter(summary["segments_ml"].values()))
@@ -46,12 +59,7 @@ def layer_lines(summary: Summary) -> list[str]:
             f"{summary['lesions_ml']:.1f} mL, {summary['lesions_percent']:.1f} % of the liver",
         )
         texts["lesions"] = f"{count} candidate{'s' * (count > 1)}, {total}" if count else "no candidate"
-    lines = []
-    for name, text in texts.items():
-        states = [f"status {summary['layer_status'][name]}"]
-        states += [mark for mark in ("experimental", "edited") if name in summary[f"{mark}_layers"]]
-        lines.append(f"{name.capitalize()}: {text} ({', '.join(states)})")
-    return lines
+    return texts
 
 
 def as_sentence(text: str) -> str:

@@ -52,18 +52,16 @@ def with_layers(
     assert result.inside
     host, layers = result.inside.host, []
     before = unpack(record["liver"]) if record and record["liver"] else host.liver
+    is_same_liver = digest_of(before) == digest_of(host.liver)
     for name, own in labels.items():
         then = record["own"].get(name) if record else None
+        then = then if then and then["digest"] == digest_of(own) else None  # it holds only for the labels it was of
         partition = None
-        if (
-            (is_same := then is not None and then["digest"] == digest_of(own))
-            and then
-            and (stored := then["partition"])
-        ):
+        if then and (stored := then["partition"]):
             pins = tuple((number, side, tuple(place)) for number, side, place in stored["pins"])
             partition = Partition(np.array(stored["quadrics"]), tuple(stored["placed_by"]), pins)
-        edited = not (then and is_same) or then["edited"]
-        if digest_of(before) == digest_of(host.liver):
+        edited = not then or then["edited"]
+        if is_same_liver:
             layers.append(layer.given(name, own, edited, host, partition))
         else:
             layers.append(layer.followed(layer.Layer(name, own, edited, partition), before, host))

@@ -85,10 +85,10 @@ def _parts(plan: Plan) -> str:
 
 def _tables(result: Result, plan: Plan | None) -> Iterator[str]:
     summary = result.layer_summary
-    for name, line in zip(result.layer_status, captions.layer_lines(summary), strict=True):
-        notes = [captions.as_sentence(line.rpartition(" (")[0].partition(": ")[2]) + "."] * (name != "segments")
+    for name, text in captions.layer_texts(summary).items():
+        notes = [captions.as_sentence(text) + "."] * (name != "segments")
         notes += [*result.layer_reasons[name], captions.placement(summary) if name == "segments" else ""]
-        marks = [mark for mark in ("experimental", "edited") if name in summary[f"{mark}_layers"]]
+        marks = captions.layer_marks(summary, name)
         content = _segments(result) if name == "segments" else _lesions(result, plan) if name == "lesions" else ""
         badge = status_badge(result.layer_status[name])
         heading = f"<h2>{name.capitalize()} {badge} <span class='small'>{', '.join(marks)}</span></h2>"
@@ -115,14 +115,10 @@ def _segments(result: Result) -> str:
 
 
 def _lesions(result: Result, plan: Plan | None) -> str:
-    fates = (
-        {
-            one.number: one.fate + ("" if one.margin_mm is None else f", margin {int(one.margin_mm)} mm")
-            for one in plan.lesions
-        }
-        if plan
-        else {}
-    )
+    fates = {
+        one.number: one.fate + ("" if one.margin_mm is None else f", margin {int(one.margin_mm)} mm")
+        for one in (plan.lesions if plan else ())
+    }
     rows = [
         [
             f"Lesion {one.number}",
