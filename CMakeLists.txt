@@ -82,6 +82,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/learning/network.py
     LiverACMLib/learning/perceptron.py
     LiverACMLib/learning/probes.py
+    LiverACMLib/learning/products.py
     LiverACMLib/learning/score.py
     LiverACMLib/learning/trees.py
     LiverACMLib/model.py
@@ -127,6 +128,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/scan/faces.py
     LiverACMLib/scan/filters.py
     LiverACMLib/scan/interpolate.py
+    LiverACMLib/scan/lanes.py
     LiverACMLib/scan/layout.py
     LiverACMLib/scan/memory.py
     LiverACMLib/scan/names.py

@@ -1,152 +1,177 @@
 """3 × 3 × 3 convolution by Winograd's minimal filtering (Lavin and Gray, 2016), for float32 (z, y, x, channels).
 
-Tiles of the image and the filter are each taken to a basis in which convolving is one product for each element. That
-needs an eighth of the multiplications, and leaves them all to BLAS. Beyond its edges an image is zero.
+Tiles of the image and the filter are each taken to a basis in which convolving is one product for each element, which
+needs an eighth of the multiplications. Beyond its edges an image is zero. Filters are (3, 3, 3, inputs, outputs), with
+as many outputs as inputs, in whole lanes.
 """
 
 import functools
-from dataclasses import dataclass
 
 import numpy as np
 
-from ..scan.parallel import each, kernel
+from ..scan.lanes import LANES, Lanes, larger, load, store, zeros
+from ..scan.parallel import in_slabs, inlined, kernel
+from .products import NO_FLOOR, multiply
 
-_TAPS = 5  # the most entries in a row of any of the matrices below
-_TILES_AT_ONCE = 64  # enough for a matrix product to run at speed, and few enough to stay in the cache
-
-
-@dataclass(frozen=True, eq=False)
-class _Basis:
-    """Along one axis, for a tile of n voxels: matrices from its n + 2 inputs, from the filter, and to its outputs."""
-
-    image: np.ndarray
-    weights: np.ndarray
-    output: np.ndarray
+_TILE, _ELEMENTS = 4, 6**3
+_TILES_AT_ONCE = 12  # they stay in the cache from the image to the answer
+_FEW_VOXELS = 400  # an image of fewer does not repay transforming the filter
+# Toom and Cook's scheme at 0, 1, -1, 2, -2 and infinity: this is its matrix for the filter along one axis.
+_ALONG_AXIS = np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
+_TO_BASIS = functools.reduce(np.kron, [_ALONG_AXIS] * 3).astype(np.float32)
+_NO_IMAGE, _NO_SLOPE = np.zeros((0, 0, 0, 0), np.float32), np.zeros((0, 0), np.float32)
 
 
-def _basis_at(points: list[float]) -> _Basis:
-    """Toom and Cook's: evaluate both polynomials at these points and at infinity, multiply, and interpolate."""
-
-    def evaluation(terms: int) -> np.ndarray:
-        return np.vstack([np.vander(points, terms, increasing=True), np.eye(terms)[-1]])
-
-    size = len(points) + 1
-    return _Basis(np.linalg.inv(evaluation(size)).T.round(12), evaluation(3), evaluation(size - 2).T)
-
-
-_BASES = {2: _basis_at([0, 1, -1]), 4: _basis_at([0, 1, -1, 2, -2])}
+def add_convolved(image: np.ndarray, weights: np.ndarray, biases: np.ndarray, out: np.ndarray) -> None:
+    """out[v] = image[v] + max(biases + the sum over offsets k of image[v + k - 1] @ weights[k], 0)"""
+    if image[..., 0].size < _FEW_VOXELS:
+        sums = _neighbourhoods(image) @ weights.reshape(-1, len(biases)) + biases
+        np.add(image, np.maximum(sums, 0).reshape(image.shape), out=out)
+        return
+    products = _TO_BASIS @ weights.reshape(27, -1)
+    in_slabs(_convolve, _tiles_in(image), image, products, biases, np.float32(0), image, out, _NO_IMAGE, _NO_SLOPE)
 
 
-def tile_for(shape: tuple[int, ...]) -> int:
-    """A larger tile saves more on the image, but makes the filter larger, which a small image does not repay."""
-    return 4 if np.prod(shape[:3]) > 8 * shape[3] else 2
+def convolve_and_correlate(image: np.ndarray, weights: np.ndarray, other: np.ndarray, out: np.ndarray) -> np.ndarray:
+    """Add the plain convolution to `out`. Returns the gradient of `weights` for its inner product with `other`."""
+    channels = image.shape[3]
+    if image[..., 0].size < _FEW_VOXELS:
+        rows = _neighbourhoods(image)
+        out += (rows @ weights.reshape(-1, channels)).reshape(out.shape)
+        return np.reshape(rows.T @ other.reshape(-1, channels), weights.shape)
+    products, biases = _TO_BASIS @ weights.reshape(27, -1), np.zeros(channels, np.float32)
+    _convolve(0, _tiles_in(image), image, products, biases, NO_FLOOR, out, out, other, slope := np.zeros_like(products))
+    return np.reshape(_TO_BASIS.T @ slope, weights.shape)
 
 
-def transformed(weights: np.ndarray, tile: int) -> np.ndarray:
-    """From a filter (3, 3, 3, inputs, outputs), the ((tile + 2)³, inputs, outputs) that `convolve` takes."""
-    as_tiles = weights.transpose(1, 2, 0, 3, 4)  # whose elements run (y, x, z)
-    return _along_each_axis(_BASES[tile].weights, as_tiles).reshape(-1, *weights.shape[3:])
+def _neighbourhoods(image: np.ndarray) -> np.ndarray:
+    padded = np.zeros(np.add(image.shape, (2, 2, 2, 0)), np.float32)
+    padded[1:-1, 1:-1, 1:-1] = image
+    cubes = np.lib.stride_tricks.sliding_window_view(padded, (3, 3, 3, image.shape[3]))
+    return cubes.reshape(-1, 27 * image.shape[3])
 
 
-def slope_of_weights(slope: np.ndarray) -> np.ndarray:
-    """From the gradient of a transformed filter, that of the filter."""
-    size = round(len(slope) ** (1 / 3))
-    as_tiles = _along_each_axis(_BASES[size - 2].weights.T, slope.reshape(size, size, size, *slope.shape[1:]))
-    return as_tiles.transpose(2, 0, 1, 3, 4)
-
-
-def convolve(image: np.ndarray, products: np.ndarray) -> np.ndarray:
-    """Output voxel v is the sum over offsets k of image[v + k - 1] @ weights[k]; `products` are those, transformed."""
-    tile, out = round(len(products) ** (1 / 3)) - 2, np.empty((*image.shape[:3], products.shape[2]), np.float32)
-    each(lambda slab: _from_tiles(_to_tiles(image, slab, tile) @ products, tile, out[slab]), _slabs(image, tile))
-    return out
-
-
-def convolve_and_correlate(image: np.ndarray, products: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The convolution, and the gradient of `products` for its inner product with `other`."""
-    tile, out, slope = round(len(products) ** (1 / 3)) - 2, np.empty_like(other), None
-    for slab in _slabs(image, tile):
-        tiles = _to_tiles(image, slab, tile)
-        _from_tiles(tiles @ products, tile, out[slab])
-        part = tiles.swapaxes(1, 2) @ _to_tiles(other, slab, tile, as_output=True)
-        slope = part if slope is None else np.add(slope, part, out=slope)
-    assert slope is not None
-    return out, slope
-
-
-def _along_each_axis(matrix: np.ndarray, array: np.ndarray) -> np.ndarray:
-    (rows, columns), matrix, rest = matrix.shape, matrix.astype(np.float32), array.shape[3:]
-    for done in range(3):
-        array = matrix @ array.reshape(rows**done, columns, -1)
-    return array.reshape(rows, rows, rows, *rest)
-
-
-def _slabs(image: np.ndarray, tile: int) -> list[slice]:
-    depth, height, width, _ = image.shape
-    thickness = tile * max(1, _TILES_AT_ONCE * tile**2 // (height * width))
-    return [slice(start, min(start + thickness, depth)) for start in range(0, depth, thickness)]
-
-
-def _to_tiles(image: np.ndarray, slab: slice, tile: int, as_output: bool = False) -> np.ndarray:
-    """((tile + 2)³, tiles, channels). The last pass has the most to write, so it gets the longest runs."""
-    depth, height, width, channels = image.shape
-    size, deep = tile + 2, -((slab.start - slab.stop) // tile)
-    image = _mixed(image, _spreading(tile, as_output, 1, depth, slab.start, slab.stop), height * width * channels)
-    image = _mixed(image, _spreading(tile, as_output, size * deep * height, width, 0, width), channels)
-    image = _mixed(image, _spreading(tile, as_output, size**2 * deep, height, 0, height), -(-width // tile) * channels)
-    return image.reshape(size**3, -1, channels)
-
-
-def _from_tiles(tiles: np.ndarray, tile: int, out: np.ndarray) -> None:
-    depth, height, width, channels = out.shape
-    size, deep = tile + 2, -(-depth // tile)
-    tiles = _mixed(tiles, _collecting(tile, size**2 * deep, height), -(-width // tile) * channels)
-    tiles = _mixed(tiles, _collecting(tile, size * deep * height, width), channels)
-    _mix(tiles.reshape(size * deep, -1), *_collecting(tile, 1, depth), out.reshape(depth, -1))
-
-
-Mixture = tuple[np.ndarray, np.ndarray]  # for each row of the output, the rows that it adds up and their weights
-
-
-@functools.lru_cache(maxsize=512)
-def _spreading(tile: int, as_output: bool, outer: int, length: int, start: int, stop: int) -> Mixture:
-    """From rows (outer, length) to (tile + 2, outer, tiles), for the tiles that cover range(start, stop)."""
-    columns, weights = _sparse(_BASES[tile].output.T if as_output else _BASES[tile].image)
-    places = columns[:, None, None] + np.arange(start, stop, tile)[:, None] - (not as_output)
-    rows = places.clip(0, length - 1) + length * np.arange(outer)[:, None, None]
-    return _flat(rows, weights[:, None, None] * ((places >= 0) & (places < length)))
-
-
-@functools.lru_cache(maxsize=512)
-def _collecting(tile: int, outer: int, length: int) -> Mixture:
-    """From rows (tile + 2, outer, tiles) to (outer, length)."""
-    columns, weights = _sparse(_BASES[tile].output)
-    number, within = np.divmod(np.arange(length), tile)
-    rows = (columns[within] * outer + np.arange(outer)[:, None, None]) * (number[-1] + 1) + number[:, None]
-    return _flat(rows, weights[within])
-
-
-def _sparse(matrix: np.ndarray) -> Mixture:
-    order = np.argsort(matrix == 0, axis=1, kind="stable")[:, :_TAPS]
-    room = (0, 0), (0, _TAPS - order.shape[1])
-    return np.pad(order, room), np.pad(np.take_along_axis(matrix, order, axis=1), room)
-
-
-def _flat(rows: np.ndarray, weights: np.ndarray) -> Mixture:
-    weights = np.broadcast_to(weights, rows.shape)
-    return rows.reshape(-1, _TAPS).astype(np.uint32), weights.reshape(-1, _TAPS).astype(np.float32)
-
-
-def _mixed(array: np.ndarray, mixture: Mixture, run: int) -> np.ndarray:
-    out = np.empty((len(mixture[0]), run), np.float32)
-    _mix(array.reshape(-1, run), *mixture, out)
-    return out
+def _tiles_in(image: np.ndarray) -> int:
+    return int(np.prod([-(-length // _TILE) for length in image.shape[:3]]))
 
 
 @kernel
-def _mix(source: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
-    for i in range(len(out)):
-        a, b, c, d, e = rows[i, 0], rows[i, 1], rows[i, 2], rows[i, 3], rows[i, 4]
-        p, q, r, s, t = weights[i, 0], weights[i, 1], weights[i, 2], weights[i, 3], weights[i, 4]
-        for k in range(out.shape[1]):
-            out[i, k] = p * source[a, k] + q * source[b, k] + r * source[c, k] + s * source[d, k] + t * source[e, k]
+def _convolve(
+    start: int, stop: int, image: np.ndarray, products: np.ndarray, biases: np.ndarray, floor: np.float32,
+    onto: np.ndarray, out: np.ndarray, other: np.ndarray, slope: np.ndarray,
+) -> None:  # fmt: skip
+    channels, at_once = image.shape[3], _TILES_AT_ONCE * (2 if len(slope) else 1)
+    # Each product takes the place of the element before its own, so a tile has room for one more.
+    size, nothing = (_ELEMENTS + 1) * channels, np.zeros(channels, np.float32)
+    tiles, others = np.empty((at_once, size), np.float32), np.empty((at_once if len(slope) else 0, size), np.float32)
+    for first in range(start, stop, at_once):
+        count = min(at_once, stop - first)
+        for tile in range(count):
+            _to_basis(image, first + tile, tiles, tile * size + channels, False)
+            if len(slope):
+                _to_basis(other, first + tile, others, tile * size, True)
+        for element in range(_ELEMENTS):
+            at, square = element * channels, element * channels * channels
+            if len(slope):
+                sums = slope, square, channels
+                turned = tiles, at + channels, 1
+                multiply(turned, size, (others, at, size), sums, NO_FLOOR, sums, channels, count, channels)
+            left, right = (tiles, at + channels, size), (products, square, channels)
+            multiply(left, 1, right, (nothing, 0, 0), NO_FLOOR, (tiles, at, size), count, channels, channels)
+        for tile in range(count):
+            _from_basis(tiles, tile * size, first + tile, biases, floor, onto, out)
+
+
+@inlined
+def _corner(image: np.ndarray, tile: int) -> tuple[int, int, int]:
+    rows, columns = -(-image.shape[1] // _TILE), -(-image.shape[2] // _TILE)
+    return _TILE * (tile // (rows * columns)), _TILE * (tile // columns % rows), _TILE * (tile % columns)
+
+
+@inlined
+def _to_basis(image: np.ndarray, tile: int, out: np.ndarray, first: int, as_output: bool) -> None:
+    """A tile with the voxels around it; or the tile alone, by the transpose of `_from_basis`."""
+    (depth, height, width, channels), (z, y, x) = image.shape, _corner(image, tile)
+    if not as_output:
+        z, y, x = z - 1, y - 1, x - 1
+    size = _TILE if as_output else _TILE + 2
+    for channel in range(0, channels, LANES):
+        for k in range(size):
+            for j in range(size):
+                row = ((z + k) * height + y + j) * width * channels + channel
+                end = width if 0 <= z + k < depth and 0 <= y + j < height else 0
+                a, b = _voxel(image, row, x, end), _voxel(image, row, x + 1, end)
+                c, d = _voxel(image, row, x + 2, end), _voxel(image, row, x + 3, end)
+                e, f = _voxel(image, row, x + 4, end), _voxel(image, row, x + 5, end)
+                _spread(a, b, c, d, e, f, out, first + channel + (36 * k + 6 * j) * channels, channels, as_output)
+            for i in range(6):
+                _spread_line(out, first + channel + (36 * k + i) * channels, 6 * channels, as_output)
+        for i in range(36):
+            _spread_line(out, first + channel + i * channels, 36 * channels, as_output)
+
+
+@inlined
+def _voxel(image: np.ndarray, row: int, x: int, end: int) -> Lanes:
+    return load(image, row + x * image.shape[3]) if 0 <= x < end else zeros()
+
+
+@inlined
+def _spread_line(tiles: np.ndarray, at: int, step: int, as_output: bool) -> None:
+    a, b, c = load(tiles, at), load(tiles, at + step), load(tiles, at + 2 * step)
+    d, e, f = load(tiles, at + 3 * step), load(tiles, at + 4 * step), load(tiles, at + 5 * step)
+    _spread(a, b, c, d, e, f, tiles, at, step, as_output)
+
+
+@inlined
+def _spread(
+    a: Lanes, b: Lanes, c: Lanes, d: Lanes, e: Lanes, f: Lanes, out: np.ndarray, at: int, step: int, as_output: bool
+) -> None:
+    if as_output:
+        store(out, at, a)
+        store(out, at + 5 * step, d)
+        _sum_and_difference(a + c, b + d, out, at + step, step)
+        _sum_and_difference(a + 4 * c, 2 * b + 8 * d, out, at + 3 * step, step)
+    else:
+        store(out, at, 4 * a + (e - 5 * c))
+        store(out, at + 5 * step, 4 * b + (f - 5 * d))
+        _sum_and_difference(e - 4 * c, d - 4 * b, out, at + step, step)
+        _sum_and_difference(e - c, 2 * (d - b), out, at + 3 * step, step)
+
+
+@inlined
+def _sum_and_difference(even: Lanes, odd: Lanes, out: np.ndarray, at: int, step: int) -> None:
+    store(out, at, even + odd)
+    store(out, at + step, even - odd)
+
+
+@inlined
+def _from_basis(
+    tiles: np.ndarray, first: int, tile: int, biases: np.ndarray, floor: np.float32, onto: np.ndarray, out: np.ndarray
+) -> None:
+    (depth, height, width, channels), (z, y, x) = out.shape, _corner(out, tile)
+    for channel in range(0, channels, LANES):
+        for i in range(36):
+            _collect_line(tiles, first + channel + i * channels, 36 * channels)
+        for k in range(min(_TILE, depth - z)):
+            plane = first + channel + 36 * k * channels
+            for i in range(6):
+                _collect_line(tiles, plane + i * channels, 6 * channels)
+            for j in range(min(_TILE, height - y)):
+                line, row = plane + 6 * j * channels, (((z + k) * height + y + j) * width + x) * channels + channel
+                _collect_line(tiles, line, channels)
+                for at in range(0, min(_TILE, width - x) * channels, channels):
+                    answer = larger(load(tiles, line + at) + load(biases, channel), floor)
+                    store(out, row + at, load(onto, row + at) + answer)
+
+
+@inlined
+def _collect_line(tiles: np.ndarray, at: int, step: int) -> None:
+    """From six elements, four that take the places of the first."""
+    b, c = load(tiles, at + step), load(tiles, at + 2 * step)
+    inner_sum, inner_difference = b + c, b - c
+    d, e = load(tiles, at + 3 * step), load(tiles, at + 4 * step)
+    outer_sum, outer_difference = d + e, d - e
+    store(tiles, at, load(tiles, at) + inner_sum + outer_sum)
+    store(tiles, at + step, inner_difference + 2 * outer_difference)
+    store(tiles, at + 2 * step, inner_sum + 4 * outer_sum)
+    store(tiles, at + 3 * step, inner_difference + 8 * outer_difference + load(tiles, at + 5 * step))

@@ -1,12 +1,14 @@
 """A small 3-D U-Net (Çiçek et al., 2016) as plain arrays. Images are float32 (z, y, x, channels)."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..scan.parallel import in_slabs, kernel
-from .convolution import convolve, tile_for, transformed
+from .convolution import add_convolved
 from .modelfile import Tree
+from .products import NO_FLOOR, add_affine, affine
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +19,7 @@ class Layer:
     biases: np.ndarray
 
 
-Trace = dict[Layer, tuple[np.ndarray, np.ndarray]]  # what each layer took and gave, for training
+Trace = dict["Network", tuple[np.ndarray, ...]]  # each level's image after each step, for training
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,18 +41,22 @@ class Network:
         return [self.down, self.before, *(self.inner.layers if self.inner else ()), self.after, self.up]
 
     def apply(self, folded: np.ndarray, trace: Trace | None = None) -> np.ndarray:
-        def through(layer: Layer, image: np.ndarray, floor: float = 0) -> np.ndarray:
-            out = _linear(layer, image)
-            in_slabs(_add_and_rectify, out[..., 0].size, out.reshape(-1, out.shape[3]), layer.biases, np.float32(floor))
-            if trace is not None:
-                trace[layer] = image, out
-            return out
+        last = self._between(affine(folded, self.down.weights, self.down.biases, 0), folded.shape[:3], trace)
+        return affine(last, self.up.weights, self.up.biases, NO_FLOOR).reshape(*folded.shape[:3], -1)
 
-        image = through(self.down, folded)
-        image = image + through(self.before, image)
-        if self.inner:
-            image = image + unfold(self.inner.apply(fold(image), trace), image.shape)
-        return through(self.up, image + through(self.after, image), -np.inf)
+    def _between(self, first: np.ndarray, shape: tuple[int, ...], trace: Trace | None) -> np.ndarray:
+        """From what `down` gave to what `up` takes. Unless they are traced, later images overwrite earlier ones."""
+        first = first.reshape(*shape, -1)
+        add_convolved(first, self.before.weights, self.before.biases, second := np.empty_like(first))
+        third, last = (second, first) if trace is None else (second.copy(), np.empty_like(first))
+        if inner := self.inner:
+            cubes, halved = _cubes(shape), tuple((length + 1) // 2 for length in shape)
+            small = inner._between(affine(second, inner.down.weights, inner.down.biases, 0, cubes), halved, trace)
+            add_affine(small, inner.up.weights, inner.up.biases, third, cubes)
+        add_convolved(third, self.after.weights, self.after.biases, last)
+        if trace is not None:
+            trace[self] = first, second, third, last
+        return last
 
 
 def fold(image: np.ndarray) -> np.ndarray:
@@ -89,7 +95,7 @@ def softmax(scores: np.ndarray) -> np.ndarray:
 def fine_maps(scores: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """From a network that answers for each of eight folded voxels: bytes (classes, *shape), without the background."""
     maps = np.zeros((scores.shape[3] // 8 - 1, *shape), np.uint8)
-    in_slabs(_unfold_probabilities, shape[0], scores, maps)
+    in_slabs(_unfold_probabilities, shape[0], np.ascontiguousarray(scores), maps)
     return maps
 
 
@@ -105,22 +111,10 @@ def network_from_tree(tree: Tree) -> Network:
     return Network(**layers, inner=tree["inner"] and network_from_tree(tree["inner"]))
 
 
-def _linear(layer: Layer, image: np.ndarray) -> np.ndarray:
-    if layer.weights.ndim > 2:
-        return convolve(image, transformed(layer.weights, tile_for(image.shape)))
-    # A product for each slice keeps the sums the same for any number of threads.
-    slices, out = image.reshape(len(image), -1, image.shape[3]), np.empty((*image.shape[:3], len(layer.biases)), "f4")
-    products = out.reshape(len(image), -1, out.shape[3])
-    in_slabs(lambda start, stop: np.matmul(slices[start:stop], layer.weights, out=products[start:stop]), len(image))
-    return out
-
-
-@kernel
-def _add_and_rectify(start: int, stop: int, values: np.ndarray, biases: np.ndarray, floor: np.float32) -> None:
-    values = values[start:stop]
-    for i in range(len(values)):
-        for k in range(len(biases)):
-            values[i, k] = max(values[i, k] + biases[k], floor)
+@functools.lru_cache(maxsize=16)
+def _cubes(shape: tuple[int, ...]) -> np.ndarray:
+    """The eight voxels that fold into each one; -1 for those beyond the image."""
+    return fold(np.arange(1, np.prod(shape) + 1, dtype=np.int32).reshape(*shape, 1)).reshape(-1, 8) - np.int32(1)
 
 
 @kernel

@@ -1,8 +1,15 @@
 """A multi-layer perceptron as plain arrays."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
+
+from ..scan.lanes import LANES, load, store
+from ..scan.parallel import kernel
+from .products import NO_FLOOR, in_whole_lanes, multiply
+
+_AT_ONCE = 3 * LANES
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +31,38 @@ class Perceptron:
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         """Probabilities (n,), or (outputs, n) if there are several, for bytes of shape (features, n)."""
-        outputs = self.activations(features.astype(np.float32))[-1]
-        return outputs if len(outputs) > 1 else outputs[0]
+        log_odds = np.empty((len(self.biases[-1]), features.shape[1]), np.float32)
+        _predict(np.ascontiguousarray(features, np.uint8), *self._packed, log_odds)
+        return logistic(log_odds if len(log_odds) > 1 else log_odds[0])
+
+    @functools.cached_property
+    def _packed(self) -> tuple[np.ndarray, np.ndarray]:
+        """In one vector, each layer's biases and then its row for each input; and each layer's inputs and outputs."""
+        layers = [in_whole_lanes(np.hstack(pair).T) for pair in zip(self.biases, self.weights, strict=True)]
+        return np.concatenate(layers, axis=None), np.array([(len(one) - 1, one.shape[1]) for one in layers])
 
 
 def logistic(log_odds: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(0.5 * log_odds)  # a form that cannot overflow
+
+
+@kernel
+def _predict(features: np.ndarray, packed: np.ndarray, sizes: np.ndarray, log_odds: np.ndarray) -> None:
+    count, room = features.shape[1], _AT_ONCE * sizes.max()
+    values = np.empty(2 * room, np.float32)  # layers take turns to read one half and write the other
+    for first in range(0, count, _AT_ONCE):
+        rows = min(_AT_ONCE, count - first)
+        for feature in range(len(features)):
+            for row in range(0, rows - LANES + 1, LANES):
+                store(values, feature * _AT_ONCE + row, load(features, feature * count + first + row))
+            for row in range(rows - rows % LANES, rows):
+                values[feature * _AT_ONCE + row] = features[feature, first + row]
+        taken, step, at = (values, 0, 1), _AT_ONCE, 0
+        for layer in range(len(sizes)):
+            inputs, outputs = sizes[layer, 0], sizes[layer, 1]
+            given, floor = (values, room - taken[1], outputs), np.float32(0) if layer < len(sizes) - 1 else NO_FLOOR
+            multiply(taken, step, (packed, at + outputs, outputs), (packed, at, 0), floor, given, rows, inputs, outputs)
+            taken, step, at = given, 1, at + (inputs + 1) * outputs
+        for output in range(len(log_odds)):
+            for row in range(rows):
+                log_odds[output, first + row] = values[taken[1] + row * taken[2] + output]

@@ -38,6 +38,12 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
         return compiler()
 
 
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A part of a kernel, which is compiled into each kernel that calls it. It cannot make arrays."""
+    # Without numba's runtime, no references to its arrays are counted, which threads would have to take turns at.
+    return numba.njit(function, error_model="numpy", forceinline=True, no_cpython_wrapper=True, _nrt=False)
+
+
 def is_compiled(sentinel: Any) -> bool:
     """False on the first call after an install, judging by whether a kernel that does nothing is in numba's cache."""
     if sentinel.signatures:

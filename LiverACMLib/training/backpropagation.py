@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..learning.convolution import convolve_and_correlate, slope_of_weights, tile_for, transformed
+from ..learning.convolution import convolve_and_correlate
 from ..learning.network import Layer, Network, Trace, fold, softmax, unfold
 
 Slopes = dict[Layer, Layer]
@@ -28,28 +28,36 @@ def slope_of_loss(scores: np.ndarray, shares: np.ndarray, known: np.ndarray) -> 
     return np.ascontiguousarray(slope.T).reshape(scores.shape)
 
 
-def backpropagate(network: Network, trace: Trace, error: np.ndarray, slopes: Slopes) -> np.ndarray:
-    """Put each layer's gradient into `slopes`, given that of the answer. Returns that of the input."""
+def backpropagate(network: Network, taken: np.ndarray, trace: Trace, error: np.ndarray, slopes: Slopes) -> np.ndarray:
+    """Put each layer's gradient into `slopes`, given that of the answer to `taken`. Returns that of the first image."""
 
-    def back(layer: Layer, error: np.ndarray) -> np.ndarray:
-        taken, given = trace.pop(layer)
-        error = error if layer is network.up else error * (given > 0)
+    def slope_of(layer: Layer, image: np.ndarray, error: np.ndarray) -> None:
         rows = error.reshape(-1, error.shape[3])
-        if layer.weights.ndim == 2:
-            earlier, weights = (rows @ layer.weights.T).reshape(taken.shape), taken.reshape(len(rows), -1).T @ rows
-        else:
-            products = transformed(_reversed(layer.weights), tile_for(error.shape))
-            earlier, slope = convolve_and_correlate(error, products, taken)
-            weights = _reversed(slope_of_weights(slope))
-        slopes[layer] = Layer(weights, np.ones(len(rows), np.float32) @ rows)
-        return earlier
+        slopes[layer] = Layer(image.reshape(len(rows), -1).T @ rows, _total(rows))
 
-    error = back(network.up, error)
-    error += back(network.after, error)
-    if network.inner:
-        error += unfold(backpropagate(network.inner, trace, fold(error), slopes), error.shape)
-    error += back(network.before, error)
-    return back(network.down, error)
+    def back_through(layer: Layer, image: np.ndarray, given: np.ndarray) -> None:
+        own = error * (given > image)
+        weights = convolve_and_correlate(own, _reversed(layer.weights), image, error)
+        slopes[layer] = Layer(_reversed(weights), _total(own.reshape(-1, own.shape[3])))
+
+    first, second, third, last = trace.pop(network)
+    slope_of(network.up, last, error)
+    error = _back(network.up, error)
+    back_through(network.after, third, last)
+    if inner := network.inner:
+        error += unfold(_back(inner.down, backpropagate(inner, fold(second), trace, fold(error), slopes)), error.shape)
+    back_through(network.before, first, second)
+    error *= first > 0
+    slope_of(network.down, taken, error)
+    return error
+
+
+def _back(layer: Layer, error: np.ndarray) -> np.ndarray:
+    return np.reshape(error.reshape(-1, error.shape[3]) @ layer.weights.T, (*error.shape[:3], -1))
+
+
+def _total(rows: np.ndarray) -> np.ndarray:
+    return np.asarray(np.ones(len(rows), np.float32) @ rows)  # several times as fast as a sum down the columns
 
 
 def _reversed(weights: np.ndarray) -> np.ndarray:

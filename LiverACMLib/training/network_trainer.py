@@ -72,7 +72,8 @@ def train_network(
         lesson = showing[number][random.integers(len(showing[number]))]
         inputs, shares = lesson.patch(number, size, plan.is_fine, random)
         trace, slopes = Trace(), Slopes()
-        backpropagate(network, trace, slope_of_loss(network.apply(inputs, trace), shares, lesson.known), slopes)
+        error = slope_of_loss(network.apply(inputs, trace), shares, lesson.known)
+        backpropagate(network, inputs, trace, error, slopes)
         return slopes
 
     for update in range(plan.updates):

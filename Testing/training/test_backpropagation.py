@@ -12,9 +12,9 @@ IMAGE = RANDOM.normal(size=(7, 9, 10, 5)).astype(np.float32)  # odd lengths are 
 
 def test_each_layers_gradient_is_how_the_answer_changes_with_it():
     random, trace, slopes = np.random.default_rng(1), {}, {}
-    network, wanted = untrained(5, (6, 7, 8), 3, random), random.normal(size=(7, 9, 10, 3)).astype(np.float32)
+    network, wanted = untrained(5, (16, 32, 16), 3, random), random.normal(size=(7, 9, 10, 3)).astype(np.float32)
     network.apply(IMAGE, trace)
-    backpropagate(network, trace, wanted, slopes)
+    backpropagate(network, IMAGE, trace, wanted, slopes)
     for layer in network.layers:
         for values, slope in (layer.weights, slopes[layer].weights), (layer.biases, slopes[layer].biases):
             step, before, outcomes = 4e-4 * slope / np.linalg.norm(slope), values.copy(), []
@@ -55,7 +55,7 @@ def test_folding_loses_nothing():
 
 
 def test_a_stored_network_answers_as_before():
-    network = untrained(5, (6, 7), 3, np.random.default_rng(3))
+    network = untrained(5, (16, 16), 3, np.random.default_rng(3))
     assert network_from_tree(network_to_tree(network)).apply(IMAGE) == pytest.approx(network.apply(IMAGE), abs=5e-3)
 
 
