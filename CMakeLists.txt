@@ -211,6 +211,7 @@ slicerMacroBuildScriptedModule(
     LiverACMLib/training/cases.py
     LiverACMLib/training/from_folder.py
     LiverACMLib/training/gradient_boosting.py
+    LiverACMLib/training/interior_lessons.py
     LiverACMLib/training/layer_cases.py
     LiverACMLib/training/layer_trainer.py
     LiverACMLib/training/lessons.py

@@ -61,13 +61,13 @@ class Watcher(VTKObservationMixin):
         self._touched.add(node.GetNodeReference(RESULT) or node)
         self._after_edits.start()
 
-    @vtk.calldata_type(vtk.VTK_OBJECT)  # type: ignore[untyped-decorator]
+    @vtk.calldata_type(vtk.VTK_OBJECT)
     def _on_node_added(self, caller: Any, event: Any, node: Any) -> None:
         if node.IsA("vtkMRMLSegmentationNode"):
             for edit in _edits():
                 self.addObserver(node, edit, self._on_edit)
 
-    @vtk.calldata_type(vtk.VTK_OBJECT)  # type: ignore[untyped-decorator]
+    @vtk.calldata_type(vtk.VTK_OBJECT)
     def _on_node_removed(self, caller: Any, event: Any, node: Any) -> None:
         if node.IsA("vtkMRMLVolumeNode"):
             release_scan(node)

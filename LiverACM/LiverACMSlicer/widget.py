@@ -211,7 +211,7 @@ class LiverACMWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
         self._select(volume, stored if stored in results else next(reversed(results), None))
         self._offer_labels()
 
-    @vtk.calldata_type(vtk.VTK_OBJECT)  # type: ignore[untyped-decorator]
+    @vtk.calldata_type(vtk.VTK_OBJECT)
     def _on_node_added(self, caller: Any, event: Any, node: Any) -> None:
         """A CT that is loaded while the panel is open is the one that the user means. So are labels of ours."""
 

@@ -50,7 +50,7 @@ class Network:
         add_convolved(first, self.before.weights, self.before.biases, second := np.empty_like(first))
         third, last = (second, first) if trace is None else (second.copy(), np.empty_like(first))
         if inner := self.inner:
-            cubes, halved = _cubes(shape), tuple((length + 1) // 2 for length in shape)
+            cubes, halved = cubes_of(shape), tuple((length + 1) // 2 for length in shape)
             small = inner._between(affine(second, inner.down.weights, inner.down.biases, 0, cubes), halved, trace)
             add_affine(small, inner.up.weights, inner.up.biases, third, cubes)
         add_convolved(third, self.after.weights, self.after.biases, last)
@@ -112,7 +112,7 @@ def network_from_tree(tree: Tree) -> Network:
 
 
 @functools.lru_cache(maxsize=16)
-def _cubes(shape: tuple[int, ...]) -> np.ndarray:
+def cubes_of(shape: tuple[int, ...]) -> np.ndarray:
     """The eight voxels that fold into each one; -1 for those beyond the image."""
     return fold(np.arange(1, np.prod(shape) + 1, dtype=np.int32).reshape(*shape, 1)).reshape(-1, 8) - np.int32(1)
 

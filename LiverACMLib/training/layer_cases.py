@@ -15,14 +15,14 @@ from ..scan.oriented import OrientedScan
 from ..scan.reading import read_image
 from ..scan.resample import resample
 from ..scan.volume import FULL, Grid, Volume
-from ..stages.layers.interior import HEPATIC, LESION, PORTAL, Interior
+from ..stages.layers.interior import HEPATIC, LESION, PORTAL, Interior, windowed
 from ..stages.layers.shape import Shape
 from ..structures import LIVER
 from .cases import CaseFolder
 
 UNKNOWN_VEIN = 255
 _VALUES = {"segments": range(9), "veins": (0, PORTAL, HEPATIC, UNKNOWN_VEIN), "lesions": range(256)}
-_MARGIN_MM = 21.0
+_MARGIN_MM, _FINE_MM = 24.0, 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +38,7 @@ class Division:
 class LayerCase:
     patient: str
     interior: Interior
+    fine_ct: Volume  # patches that are turned from this are as sharp as the interior
     shares: dict[int, Volume]  # of each voxel, for the network's classes that are known here
     slice_mm: float
     division: Division | None
@@ -68,7 +69,8 @@ def load_layer_case(case: CaseFolder, layers: Collection[str]) -> LayerCase:
     shares = _trees(veins, interior.ct.grid) if veins else {}
     shares |= {LESION: _share(lesions, interior.ct.grid)} if lesions else {}
     division = Division(case.patient, shape, _commonest(segments, shape.liver.grid)) if segments else None
-    return LayerCase(case.patient, interior, shares, float(scan.grid.spacing.max()), division)
+    fine_ct = windowed(scan, interior.ct.grid.with_spacing(_FINE_MM), interior.level_hu)
+    return LayerCase(case.patient, interior, fine_ct, shares, float(scan.grid.spacing.max()), division)
 
 
 def shape_files(folder: Path, cases: Sequence[CaseFolder]) -> dict[Path, str]:

@@ -1,6 +1,5 @@
 """Train the model of the liver's layers, and score each on patients that were left out."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -17,7 +16,7 @@ from ..stages.layers.interior import HEPATIC, LESION, PORTAL
 from ..stages.layers.layer_model import LayerModel
 from ..stages.layers.lesions import candidates
 from ..stages.layers.veins import visible_trees
-from .augmentation.interior_changes import lesson_of_interior
+from .interior_lessons import InteriorLesson
 from .layer_cases import Division, LayerCase
 from .network_trainer import NetworkPlan, train_out_of_fold
 from .segment_trainer import SegmentRecipe, train_segments
@@ -29,7 +28,6 @@ _NETWORK = NetworkPlan(6500, is_fine=True, sizes=((32, 48, 48), (48, 64, 64)), c
 
 @dataclass(frozen=True)
 class LayerRecipe:
-    copies: int = 220
     network: NetworkPlan = _NETWORK
     segments: SegmentRecipe = field(default_factory=SegmentRecipe)
 
@@ -65,14 +63,7 @@ def train_layers(
 def _train_network(
     cases: Sequence[LayerCase], recipe: LayerRecipe, random: np.random.Generator, report: Callable[[str], None]
 ) -> tuple[Network, list[dict[str, float]]]:
-    report("augmenting")
-    scans_of = Counter(case.patient for case in cases)
-    claims = np.array([(1 + len(case.shares)) / scans_of[case.patient] for case in cases])
-    sources = random.choice(len(cases), max(recipe.copies - len(cases), len(cases)), p=claims / claims.sum())
-    lessons = each(lambda case: lesson_of_interior(case, None), cases)
-    lessons += each(
-        lambda pair: lesson_of_interior(cases[pair[0]], pair[1]), zip(sources, random.spawn(len(sources)), strict=True)
-    )
+    lessons = list(map(InteriorLesson, cases))
     network, unaware_of = train_out_of_fold(recipe.network, lessons, _ATTENTION, random, report)
     report("scoring")
     return network, each(lambda case: _dice_of(case, unaware_of[case.patient]), cases)

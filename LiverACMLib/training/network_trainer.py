@@ -37,7 +37,7 @@ def train_out_of_fold(
 ) -> tuple[Network, dict[str, Network]]:  # fmt: skip
     """The network and, for each patient, a lesser one that never saw them. Later stages learn from its mistakes."""
     # Patients with the same organs drawn are dealt out in turn, so that each half can learn them all.
-    drawn = {lesson.patient: (lesson.by_people, tuple(lesson.known)) for lesson in lessons}
+    drawn = {lesson.patient: lesson.kind for lesson in lessons}
     patients = sorted(random.permutation(list(drawn)).tolist(), key=drawn.__getitem__)
     halves, short = (patients[::2], patients[1::2]), replace(plan, updates=int(_HALF_EFFORT * plan.updates))
     randoms = random.spawn(2)
@@ -70,10 +70,9 @@ def train_network(
     def slopes_on_a_patch(size: np.ndarray, random: np.random.Generator) -> Slopes:
         number = random.choice(list(showing), p=chances / chances.sum())
         lesson = showing[number][random.integers(len(showing[number]))]
-        inputs, shares = lesson.patch(number, size, plan.is_fine, random)
-        trace, slopes = Trace(), Slopes()
-        error = slope_of_loss(network.apply(inputs, trace), shares, lesson.known)
-        backpropagate(network, inputs, trace, error, slopes)
+        patch, trace, slopes = lesson.patch(number, size, plan.is_fine, random), Trace(), Slopes()
+        error = slope_of_loss(network.apply(patch.inputs, trace), patch.shares, patch.known)
+        backpropagate(network, patch.inputs, trace, error, slopes)
         return slopes
 
     for update in range(plan.updates):
@@ -100,7 +99,8 @@ def _step(optimisers: Mapping[Layer, Sequence[Muon]], batch: Sequence[Slopes], r
 
 
 def _beginner(plan: NetworkPlan, lesson: Lesson, random: np.random.Generator) -> Network:
-    inputs, classes = lesson.inputs((slice(0, 2),) * 3, random).shape[3], len(lesson.known)
+    patch = lesson.patch(0, np.array(plan.sizes[0]), plan.is_fine, random)
+    inputs, classes = patch.inputs.shape[3], len(patch.known)
     network = untrained(inputs, plan.channels, classes * (8 if plan.is_fine else 1), random)
     network.up.biases[::classes] += 3  # nearly all is background
     return network

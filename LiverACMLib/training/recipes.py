@@ -22,5 +22,5 @@ ORGAN_RECIPES: dict[str, OrganRecipe | PaperOrganRecipe] = {
 }
 LAYER_RECIPES = {
     "default": LayerRecipe(),
-    "quick": LayerRecipe(100, replace(LayerRecipe.network, updates=2000), SegmentRecipe(300, 400_000, 2000, 1)),
+    "quick": LayerRecipe(replace(LayerRecipe.network, updates=2000), SegmentRecipe(300, 400_000, 2000, 1)),
 }

@@ -11,7 +11,6 @@ from LiverACMLib.training.segment_trainer import SegmentRecipe
 from Testing.phantoms import dice, torso, voxels_of, with_voxels, write_cases
 
 TINY_LAYERS = LayerRecipe(
-    8,
     NetworkPlan(250, channels=(16, 16), rate=0.025, is_fine=True, sizes=((24, 32, 32),), chances=(1,)),
     SegmentRecipe(24, 40_000, 500, 1),
 )

@@ -8,7 +8,7 @@ from ...learning.network import Network, fine_maps, fold_bytes
 from ...scan.filters import blur
 from ...scan.oriented import WINDOW_HU, OrientedScan, byte_to_hu, hu_to_byte
 from ...scan.resample import at_spacing, resample
-from ...scan.volume import FULL, HALF, Box, Volume
+from ...scan.volume import FULL, HALF, Box, Grid, Volume
 from ..overview import folded_grid
 from .shape import Shape
 
@@ -33,17 +33,12 @@ class Interior:
     inside: Volume  # smooth, or the veins that a label cuts out would give themselves away
 
     @staticmethod
-    def of(ct: Volume, level_hu: float, shape: Shape) -> "Interior":
-        return Interior(ct, level_hu, shape, blur(at_spacing(shape.liver, 6.0)))
-
-    @staticmethod
     def within(scan: OrientedScan, shape: Shape, margin_mm: float = _MARGIN_MM) -> "Interior":
         grid, coarse = scan.grid.with_spacing(SPACING_MM), at_spacing(shape.liver, 6.0)
         grid = grid.crop(grid.box_between(*shape.liver.bounds_above(HALF, margin_mm) or shape.liver.grid.bounds))
         core = scan.sample(coarse.grid).voxels[coarse.voxels >= 0.9 * coarse.voxels.max()]
         level_hu = round(byte_to_hu(float(np.percentile(core, 60))))  # above the median, as most tumours are dark
-        low, high = np.add(WINDOW_HU, level_hu - _USUAL_HU)
-        return Interior.of(resample(scan.volume, grid, (low, high)), level_hu, shape)
+        return Interior(windowed(scan, grid, level_hu), level_hu, shape, blur(coarse))
 
     def inputs(self, ct: Volume, click: np.ndarray | None = None) -> np.ndarray:
         """For each 3 mm voxel of a crop: its eight of `ct`, the liver, its position, and its nearness to a click."""
@@ -63,3 +58,8 @@ class Interior:
         ct = self.ct.crop(box) if box else self.ct
         maps = fine_maps(network.apply(self.inputs(ct, click)), ct.grid.shape)
         return dict(zip(CLASSES, map(ct.with_voxels, maps), strict=True))
+
+
+def windowed(scan: OrientedScan, grid: Grid, level_hu: float) -> Volume:
+    low, high = np.add(WINDOW_HU, level_hu - _USUAL_HU)
+    return resample(scan.volume, grid, (low, high))

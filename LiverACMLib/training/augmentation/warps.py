@@ -6,7 +6,6 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from ...scan.interpolate import trilinear
 from ...scan.parallel import kernel
 from ...scan.volume import Grid, Volume
 
@@ -107,25 +106,51 @@ def _lattice_over(grid: Grid) -> Grid:
 
 @kernel
 def _warp(source: np.ndarray, field: np.ndarray, first: np.ndarray, step: np.ndarray, out: np.ndarray) -> None:
-    line = np.empty(field.shape[2:], np.float32)
+    """A slice's positions and addresses are worked out in loops of their own, which vectorise."""
+    rows = np.empty((3, field.shape[1], out.shape[2]), np.float32)
+    fractions, addresses = np.empty((3, *out.shape[1:]), np.float32), np.empty(out.shape[1:], np.uint32)
     for z in range(out.shape[0]):
         k, dz = _cell(first[0] + z * step[0], field.shape[0])
+        for x in range(out.shape[2]):
+            i, dx = _cell(first[2] + x * step[2], field.shape[2])
+            for j in range(field.shape[1]):
+                for axis in range(3):
+                    below = (1 - dx) * field[k, j, i, axis] + dx * field[k, j, i + 1, axis]
+                    above = (1 - dx) * field[k + 1, j, i, axis] + dx * field[k + 1, j, i + 1, axis]
+                    rows[axis, j, x] = (1 - dz) * below + dz * above
+        addresses.fill(0)
         for y in range(out.shape[1]):
             j, dy = _cell(first[1] + y * step[1], field.shape[1])
-            for i in range(len(line)):
-                for axis in range(3):
-                    below = (1 - dy) * field[k, j, i, axis] + dy * field[k, j + 1, i, axis]
-                    above = (1 - dy) * field[k + 1, j, i, axis] + dy * field[k + 1, j + 1, i, axis]
-                    line[i, axis] = (1 - dz) * below + dz * above
-            for x in range(out.shape[2]):
-                i, dx = _cell(first[2] + x * step[2], field.shape[2])
-                value = trilinear(
-                    source,
-                    line[i, 0] + dx * (line[i + 1, 0] - line[i, 0]),
-                    line[i, 1] + dx * (line[i + 1, 1] - line[i, 1]),
-                    line[i, 2] + dx * (line[i + 1, 2] - line[i, 2]),
-                )[0]
-                out[z, y, x] = np.int32(value + 0.5)
+            for axis in range(3):
+                length = np.uint32(source.shape[axis])
+                last = np.float32(max(length - 1.001, 0))
+                for x in range(out.shape[2]):
+                    position = rows[axis, j, x] + np.float32(dy) * (rows[axis, j + 1, x] - rows[axis, j, x])
+                    position = position if position > 0 else np.float32(0)
+                    position = position if position < last else last
+                    fractions[axis, y, x] = position - np.float32(np.int32(position))
+                    addresses[y, x] = addresses[y, x] * length + np.uint32(np.int32(position))
+        _read_between(source, addresses.ravel(), fractions.reshape(3, -1), out[z].ravel())
+
+
+@kernel
+def _read_between(source: np.ndarray, addresses: np.ndarray, fractions: np.ndarray, out: np.ndarray) -> None:
+    flat, (depth, height, width) = source.ravel(), source.shape
+    up, back, left = np.uint32(height * width * (depth > 1)), np.uint32(width * (height > 1)), np.uint32(width > 1)
+    for i in range(len(out)):
+        at, dz, dy, dx = addresses[i], fractions[0, i], fractions[1, i], fractions[2, i]
+        a, b, c, d = flat[at], flat[at + back], flat[at + up], flat[at + up + back]
+        e, f, g, h = flat[at + left], flat[at + back + left], flat[at + up + left], flat[at + up + back + left]
+        if not a | b | c | d | e | f | g | h:  # as in most of a mask
+            out[i] = 0
+            continue
+        below = _mean(_mean(a, e, dx), _mean(b, f, dx), dy)
+        out[i] = np.int32(_mean(below, _mean(_mean(c, g, dx), _mean(d, h, dx), dy), dz) + np.float32(0.5))
+
+
+@kernel
+def _mean(one: float, other: float, share: np.float32) -> np.float32:
+    return np.float32(one) + share * (np.float32(other) - np.float32(one))
 
 
 @kernel
