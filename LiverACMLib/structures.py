@@ -173,7 +173,7 @@ def named(name: str) -> Structure:
     return found
 
 
-LIVER, SPLEEN = named("liver"), named("spleen")
+LIVER, SPLEEN, VENA_CAVA = named("liver"), named("spleen"), named("vena cava")
 
 
 def organs_named(choice: OrganChoice) -> list[Structure] | None:

@@ -7,7 +7,7 @@ import numpy as np
 import slicer
 from slicer.i18n import tr as _
 
-from LiverACMLib.scan.volume import Volume, room_for, tight
+from LiverACMLib.scan.volume import Volume, merged
 from LiverACMLib.structures import LAYERS, in_layer
 
 from .digests import digest
@@ -59,15 +59,11 @@ def labels_in(node: Any, keys: Mapping[int, str], to_world: np.ndarray) -> Volum
         for value, (mask, to_local) in drawn.items()
         if to_local is not None
     }
-    return merged(masks)
+    return as_labels(masks)
 
 
-def merged(masks: Mapping[int, Volume]) -> Volume:
-    room = room_for([*masks.values()] or [patch(np.zeros((1, 1, 1)))])
-    labels = np.zeros(room.shape, np.uint8)
-    for value, mask in masks.items():
-        labels[room.box_between(*mask.grid.bounds)][mask.voxels] = value
-    return tight(Volume(labels, room))
+def as_labels(masks: Mapping[int, Volume]) -> Volume:
+    return merged(masks.items()) if masks else patch(np.zeros((1, 1, 1), np.uint8))
 
 
 def layer_digests(result: Any) -> dict[str, list[str]]:

@@ -16,7 +16,7 @@ from LiverACMLib.scan.volume import Volume, tight
 from LiverACMLib.structures import LAYERS, Structure, all_organs
 
 from .drawing import drawing_of
-from .layer_nodes import labels_in, merged
+from .layer_nodes import as_labels, labels_in
 from .masks import LABELMAP, in_world, matrix_of, own_mask, patch_of
 from .packing import pack
 from .segmentations import CT, SUMMARY, add_segmentation, automatic_digests, describe, tag_of
@@ -76,7 +76,7 @@ def labels_and_header(node: Any, volume: Any) -> tuple[Volume, dict[str, str]]:
             header |= {f"Segment{number}_{name}": value for name, value in fields.items()}
         return drawing_of(node, organs, to_world).labels, header
     masks = {value: in_world(node, mask, to_local, to_world) for value, (mask, to_local) in _numbered(node).items()}
-    return merged(masks), _file_header(node)
+    return as_labels(masks), _file_header(node)
 
 
 def layers_in(node: Any, to_world: np.ndarray) -> dict[str, Any]:

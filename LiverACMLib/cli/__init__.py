@@ -1,5 +1,6 @@
 """The `liveracm` command and its exit status. `arguments` has its options, and `commands` does the work."""
 
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -7,6 +8,17 @@ from collections.abc import Sequence
 from ..errors import InputError
 from ..scan import memory
 from .arguments import command_line
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
+
+def run() -> int:
+    """`main`, in a process of its own. Searching the libraries' objects for garbage would add a fifth to its time."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -8,7 +8,7 @@ import SimpleITK as sitk
 
 from ..findings import Finding, SignOff, Status
 from ..scan.layout import Layout
-from ..structures import HALVES, LIVER, SECTIONS, Structure
+from ..structures import LIVER, Structure
 
 if TYPE_CHECKING:  # so that the liver alone never waits for them
     from .inside import Inside
@@ -69,15 +69,15 @@ class LayerFigures(ABC):
 
     @property
     def segments_ml(self) -> dict[int, float]:
-        return self.inside.total_ml({number: [number] for number in range(1, 9)}) if self.inside else {}
+        return self.inside.totals_ml["segments_ml"] if self.inside else {}
 
     @property
     def sections_ml(self) -> dict[str, float]:
-        return self.inside.total_ml(SECTIONS) if self.inside else {}
+        return self.inside.totals_ml["sections_ml"] if self.inside else {}
 
     @property
     def halves_ml(self) -> dict[str, float]:
-        return self.inside.total_ml(HALVES) if self.inside else {}
+        return self.inside.totals_ml["halves_ml"] if self.inside else {}
 
     @property
     def lesions(self) -> "list[Lesion]":

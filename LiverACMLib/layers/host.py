@@ -3,15 +3,13 @@
 import functools
 from dataclasses import dataclass
 
-import numpy as np
-
 from ..errors import InputError
 from ..learning.autocontext import run
 from ..painting import on_scan_grid
 from ..scan.coverage import CoveredScan
 from ..scan.parallel import each
 from ..scan.pieces import Pieces
-from ..scan.volume import HALF, Volume
+from ..scan.volume import HALF, Volume, merged
 from ..stages.anatomy import Anatomy
 from ..stages.layers import lesions, veins
 from ..stages.layers.boundaries import divided
@@ -88,12 +86,8 @@ class Host:
     @functools.cached_property
     def veins(self) -> Volume:
         """They reach a little beyond the liver, to the portal trunk and into the vena cava."""
-        masks = {value: self.mask_of(tree) for value, tree in self.trees.items()}
-        grid = self.scan.layout.grid.crop(self.scan.layout.grid.box_around(masks.values()))
-        labels = np.zeros(grid.shape, np.uint8)
-        for value, mask in reversed(masks.items()):
-            labels[grid.box_between(*mask.grid.bounds)][mask.voxels] = value
-        return Pieces(Volume(labels, grid)).largest_only()
+        masks = [(value, self.mask_of(tree)) for value, tree in reversed(self.trees.items())]
+        return Pieces(merged(masks)).largest_only() if masks else self.liver.grid.nothing()
 
     @functools.cached_property
     def lesions(self) -> Volume:

@@ -20,6 +20,11 @@ from .host import Host
 from .layer import Layer
 from .lesion_list import Lesion, lesions_in
 
+_GROUPS: dict[str, Mapping[Any, Iterable[int]]] = {
+    "segments_ml": {number: [number] for number in range(1, 9)},
+    "sections_ml": SECTIONS,
+    "halves_ml": HALVES,
+}
 _DEFORMING_PERCENT = 20  # of the liver in lesions
 _LEAST_BEYOND_ML = 0.5
 _BEYOND = "Some of a lesion was drawn outside the liver, and is not counted; add it to the liver if it belongs there."
@@ -97,10 +102,16 @@ class Inside:
             self.host.scan,
         )
 
-    def total_ml(self, groups: Mapping[Any, Iterable[int]]) -> dict[Any, float]:
-        """Of groups of segments; empty if those were not asked for."""
+    @property
+    def totals_ml(self) -> dict[str, dict[Any, float]]:
+        """Of the segments and their groups; empty if those were not asked for."""
         own = self.volumes_ml.get("segments")
-        return {name: round(sum(own[number] for number in group), 1) for name, group in groups.items()} if own else {}
+        return {
+            kind: {name: round(sum(own[number] for number in group), 1) for name, group in groups.items()}
+            if own
+            else {}
+            for kind, groups in _GROUPS.items()
+        }
 
     def is_experimental(self, name: str) -> bool:
         return name not in self.host.model.scores or self.host.model.scores[name].experimental
@@ -135,12 +146,8 @@ class Inside:
         figures: dict[str, Any] = {}
         if segments := self.layers.get("segments"):
             placed_by = segments.partition.placed_by if segments.partition else ()
-            figures |= {
-                "segments_ml": self.total_ml({number: [number] for number in self.volumes_ml["segments"]}),
-                "sections_ml": self.total_ml(SECTIONS),
-                "halves_ml": self.total_ml(HALVES),
-                "boundaries": {one.name: by for one, by in zip(BOUNDARIES, placed_by, strict=False)},
-            }
+            figures |= self.totals_ml
+            figures["boundaries"] = {one.name: by for one, by in zip(BOUNDARIES, placed_by, strict=False)}
         if "veins" in self.layers:
             figures["veins_ml"] = {one.name: round(self.volumes_ml["veins"][one.value], 1) for one in in_layer("veins")}
         if "lesions" in self.layers:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage
 
 from ..errors import InputError
 from ..findings import Click
@@ -78,7 +77,7 @@ def with_lesion_click(layer: Layer, click: Click, host: Host) -> Layer:
     assert host.model.network
     dot = Volume(np.ones((1, 1, 1), bool), replace(host.liver.grid, shape=(1, 1, 1), origin=point))
     own = united([host.clipped(host.mask_of(lesions.clicked(host.model.network, host.interior, point))), dot])
-    pieces = own.with_voxels(ndimage.label(own.voxels)[0])
+    pieces = own.with_voxels(Pieces(own).numbers)
     own = own.with_voxels(pieces.voxels == pieces.value_at(click.voxel))
     return replace(layer, labels=numbered(united([layer.labels, own])), edited=True)
 

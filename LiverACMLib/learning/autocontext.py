@@ -13,8 +13,7 @@ from .perceptron import Perceptron
 from .probes import FeatureReader, Probes, Sites
 from .trees import Stumps, Trees
 
-# Sites are classified in blocks of a fixed size, which keeps the sums the same for any number of threads.
-_BLOCK = 2048
+_BLOCK, _BLOCKS = 8192, 8  # the most sites at once, and the least blocks for the threads to share
 
 Classifier = Perceptron | Stumps | Trees
 _KINDS = {"perceptron": Perceptron, "stumps": Stumps, "trees": Trees}
@@ -54,9 +53,12 @@ def classify(step: Step, sites: Sites) -> np.ndarray:
     reader = FeatureReader(step.probes, sites, step.readouts, step.descriptors)
 
     def classify_block(start: int) -> np.ndarray:
-        return as_bytes(FULL * step.classifier.predict(reader.read(slice(start, start + _BLOCK))))
+        return as_bytes(FULL * step.classifier.predict(reader.read(slice(start, start + size))))
 
-    return np.concatenate(each(classify_block, range(0, sites.points.shape[1] or 1, _BLOCK)), axis=-1)
+    # The size does not depend on the threads, which keeps the sums the same for any number of them.
+    count = sites.points.shape[1] or 1
+    size = max(-(-count // (_BLOCKS * -(-count // (_BLOCKS * _BLOCK)))), _BLOCK // 8)
+    return np.concatenate(each(classify_block, range(0, count, size)), axis=-1)
 
 
 def step_to_tree(step: Step) -> Tree:

@@ -1,10 +1,12 @@
 """Voxel-wise auto-context that spends its time only where the answer so far is in doubt."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
 
 from ..scan.filters import spread
+from ..scan.parallel import kernel
 from ..scan.resample import at_spacing
 from ..scan.volume import FULL, Volume, as_bytes
 from .maps import Maps
@@ -24,6 +26,8 @@ class BandLabelling:
 
     Given `votes`, a step's answer is not taken alone but with those before it, and the map that they began from counts
     as so many. With very few patients to learn from, the steps differ enough for their mean to beat the last.
+
+    If it `is_chequered`, only every second voxel is classified, and the others follow their neighbours.
     """
 
     def __init__(
@@ -34,19 +38,25 @@ class BandLabelling:
         frame: np.ndarray,
         readouts: np.ndarray = NO_READOUTS,
         votes: int | None = None,
+        is_chequered: bool = False,
     ) -> None:
         self.probability = probability
         self.maps = maps
         self._doubtful = doubtful
         self._frame = frame
         self._readouts = readouts
-        self._asked = np.empty(0, int)
+        self._asked = self._between = np.empty(0, int)
         self._answers = votes
+        self.is_chequered = is_chequered
 
     def ask(self, spacing_mm: float) -> Sites:
         self.probability = at_spacing(self.probability, spacing_mm)
         maps = with_context(self.maps, self.probability)
-        self._asked = np.flatnonzero(self._doubtful(maps, spacing_mm))
+        doubtful = self._doubtful(maps, spacing_mm)
+        if self.is_chequered:
+            is_odd = functools.reduce(np.not_equal, np.ix_(*(np.arange(length) % 2 for length in doubtful.shape)))
+            self._between, doubtful = np.flatnonzero(doubtful & is_odd), doubtful & ~is_odd
+        self._asked = np.flatnonzero(doubtful)
         outline = maps.get("context", 2 * spacing_mm, 1)
         return Sites(self.probability.grid.points(self._asked), maps, self._frame, outline, self._readouts)
 
@@ -56,4 +66,21 @@ class BandLabelling:
             self._answers += 1
             probabilities = as_bytes((probabilities + (self._answers - 1.0) * voxels[self._asked]) / self._answers)
         voxels[self._asked] = probabilities
+        if self.is_chequered:
+            _fill_in(voxels, *self.probability.grid.shape, self._between)
         self.probability, self._asked = self.probability.with_voxels(voxels), np.empty(0, int)
+        self._between = self._asked
+
+
+@kernel
+def _fill_in(voxels: np.ndarray, depth: int, height: int, width: int, chosen: np.ndarray) -> None:
+    """Give each of the chosen voxels the mean of the six that share a face with it."""
+    for voxel in chosen:
+        total = count = 0
+        for step, length in (1, width), (width, height), (height * width, depth):
+            place = voxel // step % length
+            if place > 0:
+                total, count = total + voxels[voxel - step], count + 1
+            if place < length - 1:
+                total, count = total + voxels[voxel + step], count + 1
+        voxels[voxel] = (total + count // 2) // max(count, 1)

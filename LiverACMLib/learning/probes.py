@@ -7,11 +7,12 @@ import numpy as np
 
 from ..scan.filters import box_mean
 from ..scan.interpolate import interpolate
-from ..scan.parallel import kernel
+from ..scan.parallel import inlined, kernel
 from ..scan.volume import FULL, HALF, Volume, as_bytes
 from .maps import Maps
 
 NO_READOUTS = np.zeros((0, 4))
+_AT_ONCE = 256  # sites whose positions and frames stay in the nearest cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,21 +129,31 @@ def _gather(
     voxels: np.ndarray, origin: np.ndarray, spacing: float, points: np.ndarray, frames: np.ndarray,
     offsets: np.ndarray, out: np.ndarray,
 ) -> None:  # fmt: skip
-    """The nearest voxel to each probe. Addresses are worked out in loops of their own, which vectorise."""
-    flat = voxels.ravel()
-    address = np.empty(points.shape[1], np.uint32)
-    scale = np.float32(1 / spacing)
-    for probe in range(len(offsets)):
-        a, b, c = offsets[probe, 0], offsets[probe, 1], offsets[probe, 2]
-        address.fill(0)
+    """The nearest voxel to each probe. Addresses are worked out in a loop of their own, which vectorises."""
+    flat, scale, near = voxels.ravel(), np.float32(1 / spacing), np.empty((12, _AT_ONCE), np.float32)
+    (depth, height, width), address = voxels.shape, np.empty(_AT_ONCE, np.uint32)
+    for first in range(0, points.shape[1], _AT_ONCE):
+        count = min(_AT_ONCE, points.shape[1] - first)
         for axis in range(3):
-            length = np.uint32(voxels.shape[axis])
-            shift, last = np.float32(0.501 - origin[axis] / spacing), np.float32(length - 1)
-            point, along_a, along_b, along_c = points[axis], frames[axis, 0], frames[axis, 1], frames[axis, 2]
-            for i in range(len(address)):
-                position = (point[i] + a * along_a[i] + b * along_b[i] + c * along_c[i]) * scale + shift
-                position = position if position > 0 else np.float32(0)
-                address[i] = address[i] * length + np.uint32(np.int32(position if position < last else last))
-        target = out[probe]
-        for i in range(len(address)):
-            target[i] = flat[address[i]]
+            shift, point = np.float32(0.501 - origin[axis] / spacing), points[axis, first:]
+            for i in range(count):
+                near[4 * axis, i] = point[i] * scale + shift
+            for column in range(3):
+                along = frames[axis, column, first:]
+                for i in range(count):
+                    near[4 * axis + column + 1, i] = along[i] * scale
+        for probe in range(len(offsets)):
+            offset = offsets[probe, 0], offsets[probe, 1], offsets[probe, 2]
+            for i in range(count):
+                z, y = _index(near, 0, i, offset, depth), _index(near, 4, i, offset, height)
+                address[i] = (z * np.uint32(height) + y) * np.uint32(width) + _index(near, 8, i, offset, width)
+            target = out[probe, first:]
+            for i in range(count):
+                target[i] = flat[address[i]]
+
+
+@inlined
+def _index(near: np.ndarray, row: int, i: int, offset: tuple[float, float, float], length: int) -> np.uint32:
+    position = near[row, i] + offset[0] * near[row + 1, i] + offset[1] * near[row + 2, i] + offset[2] * near[row + 3, i]
+    position = position if position > 0 else np.float32(0)
+    return np.uint32(np.int32(position if position < np.float32(length - 1) else np.float32(length - 1)))

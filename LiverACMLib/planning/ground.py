@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 from ..layers.inside import Inside
 from ..scan.faces import Faces
+from ..scan.pieces import runs_in
 from ..scan.volume import Grid, Volume
 from ..structures import in_layer
 from .cuts import Cut
@@ -44,17 +45,14 @@ class Ground:
         veins, lesions = (
             inside.layers[name].labels.within(grid) if name in inside.layers else None for name in ("veins", "lesions")
         )
-        codes = np.zeros(np.add(grid.shape, (0, 0, 1)), np.uint16)
-        codes[..., :-1] = self.segments.voxels
+        codes = self.segments.voxels.astype(np.uint16, order="C")
         for labels, code in (veins, lambda own: _VEIN), (lesions, lambda own: _LESION * own.astype(np.uint16)):
             if labels:
                 where = np.nonzero((labels.voxels > 0) & (self.segments.voxels > 0))
                 codes[where] += code(labels.voxels[where])
-        flat = codes.ravel()
-        starts = np.append(0, np.flatnonzero(flat[1:] != flat[:-1]) + 1)
-        kept = flat[starts] > 0
-        self._codes, self._lengths = flat[starts[kept]], np.diff(starts, append=flat.size)[kept]
-        self._starts = (np.transpose(np.unravel_index(starts[kept], codes.shape)) * grid.spacing + grid.origin).T
+        starts, stops = runs_in(codes)
+        self._codes, self._lengths = codes.ravel()[starts], stops - starts
+        self._starts = (np.transpose(np.unravel_index(starts, codes.shape)) * grid.spacing + grid.origin).T
 
     def volumes_ml(self, cut: Cut) -> np.ndarray:
         """As (kept and removed, lesion or 0 for none, other and vein)."""

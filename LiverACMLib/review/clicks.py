@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage
 
 from ..errors import InputError
 from ..findings import Click, Finding
 from ..painting import on_scan_grid, redrawn
 from ..scan.filters import blur
 from ..scan.layout import Layout
+from ..scan.pieces import Pieces
 from ..scan.resample import resample
 from ..scan.volume import FULL, HALF, Volume, as_bytes
 from ..stages.anatomy import Anatomy
@@ -120,19 +120,16 @@ def settled(doubt: Volume, changed: Volume) -> Volume:
 def _with_crumbs(region: Volume, disputed: np.ndarray, spared: Sequence[np.ndarray]) -> np.ndarray:
     """The disputed voxels of a region, and the small pieces that it cuts loose, unless they hold a `spared` point."""
     changed = region.voxels & disputed
-    pieces, count = ndimage.label(disputed & ~changed)
-    if count < 2:
+    loose = Pieces(region.with_voxels(disputed & ~changed))
+    if len(sizes := loose.sizes) <= 2:
         return changed
-    sizes, is_crumb = np.bincount(pieces[pieces > 0]), np.zeros(count + 1, bool)
+    pieces, is_crumb = loose.numbers, np.zeros(len(sizes), bool)
     for axis in range(3):
         numbers, gone = np.moveaxis(pieces, axis, 0), np.moveaxis(changed, axis, 0)
         is_crumb[numbers[1:][gone[:-1]]] = is_crumb[numbers[:-1][gone[1:]]] = True
     is_crumb &= sizes < min(sizes.max(), np.count_nonzero(changed) / 4)
-    for kept in (
-        0,
-        *(pieces.take([0, -1], axis) for axis in range(3)),
-        *(pieces[region.grid.box_between(one, one)] for one in spared),
-    ):
+    faces = [loose.on_face(axis, end) for axis in range(3) for end in (0, 1)]
+    for kept in np.array([0]), *faces, *(pieces[region.grid.box_between(one, one)] for one in spared):
         is_crumb[kept] = False
     return changed | is_crumb[pieces] if is_crumb.any() else changed
 

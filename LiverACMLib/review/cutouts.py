@@ -4,7 +4,7 @@ import re
 from typing import Literal
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 _LESION = r"tumou?r|lesion|mass|metasta|cyst|hcc|nodule"
 _PART_OF_LIVER = rf"{_LESION}|vessel|vein|remnant|resect|lobe"
@@ -25,7 +25,7 @@ def is_lesion(name: str) -> bool:
 
 def share_touching(mask: np.ndarray, liver: np.ndarray) -> float:
     """Of the voxels just around `mask`."""
-    (box,) = ndimage.find_objects(mask.astype(np.uint8))
+    (box,) = scipy.ndimage.find_objects(mask.astype(np.uint8))
     box = tuple(slice(max(part.start - 1, 0), part.stop + 1) for part in box)
-    shell = ndimage.binary_dilation(mask[box]) & ~mask[box]
+    shell = scipy.ndimage.binary_dilation(mask[box]) & ~mask[box]
     return float(np.sum(shell & liver[box]) / max(shell.sum(), 1))

@@ -11,7 +11,7 @@ import SimpleITK as sitk
 from ..errors import InputError
 from ..scan.layout import Layout, require_same_grid
 from ..scan.names import beside
-from ..scan.volume import Volume, tight
+from ..scan.volume import Volume, merged, tight
 from ..structures import LAYERS, in_layer
 from .cutouts import is_lesion
 from .label_files import Segment, is_segmentation, layer_of, masks_in, open_labels, segments_in
@@ -36,7 +36,7 @@ def drawn_layers(ct: Layout, image: sitk.Image, path: Path | None) -> tuple[dict
         if parts := [one for one in segments if layer_of(one) == name]:
             own[name] = drawn_from(name, parts, list(masks_in(image, parts, lambda layer: on_lattice(ct, layer))))
     if named := [one for one in segments if not layer_of(one) and is_lesion(one.get("Name", ""))]:
-        tumours = _merged(list(masks_in(image, named, lambda layer: on_lattice(ct, layer))), [1] * len(named))
+        tumours = merged((1, mask) for mask in masks_in(image, named, lambda layer: on_lattice(ct, layer)))
     return own, tumours
 
 
@@ -45,7 +45,7 @@ def drawn_from(name: str, segments: list[Segment], masks: list[Volume]) -> Drawn
     stamps = [stamp_in(segment["Tags"]) for segment in segments]
     is_same = all(one.was_automatic and one.digest == digest_of(mask) for one, mask in zip(stamps, masks, strict=True))
     is_whole = re.search(rf"LiverACM\.Parts:{len(segments)}\b", segments[0]["Tags"])
-    return Drawn(_merged(masks, list(_values(name, segments))), not (is_same and is_whole))
+    return Drawn(merged(zip(_values(name, segments), masks, strict=True)), not (is_same and is_whole))
 
 
 def layers_beside(ct: Layout, path: Path) -> dict[str, Drawn]:
@@ -67,10 +67,3 @@ def layers_beside(ct: Layout, path: Path) -> dict[str, Drawn]:
 def _values(name: str, segments: list[dict[str, str]]) -> Iterator[int]:
     values = {one.key: one.value for one in in_layer(name)}
     return (1 if name == "lesions" else values.get(segment["ID"], 0) for segment in segments)
-
-
-def _merged(masks: list[Volume], values: list[int]) -> Volume:
-    labels = np.zeros(masks[0].grid.shape, np.uint8)
-    for mask, value in zip(masks, values, strict=True):
-        labels[mask.voxels] = value
-    return tight(masks[0].with_voxels(labels))

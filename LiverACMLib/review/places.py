@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from ..findings import Finding
-from ..scan.filters import blur
+from ..scan.filters import blur, grown
 from ..scan.layout import Layout
+from ..scan.pieces import Pieces
 from ..scan.resample import at_spacing, resample
-from ..scan.volume import FULL, HALF, Volume
+from ..scan.volume import FULL, HALF, Volume, tight
 
 _MOST = 5
 _DOUBTFUL = 28  # a byte of doubt: about one chance in nine
@@ -56,14 +56,13 @@ def uncertain_places(finding: Finding, layout: Layout) -> list[Place]:
 def _lumps(doubtful: Volume, clicked: list[np.ndarray]) -> Iterator[tuple[float, Volume]]:
     """The largest lumps, each with its volume in mL and its part of `doubtful`."""
     coarse = at_spacing(doubtful, 6.0)
-    pieces, count = ndimage.label(coarse.voxels >= min(_LUMP, max(coarse.voxels.max(), 1)))
-    pieces = np.where(pieces, pieces, ndimage.maximum_filter(pieces, 3))  # each takes in its rim
-    volumes_ml = np.bincount(pieces.ravel(), coarse.voxels.ravel(), count + 1) * coarse.grid.voxel_ml / FULL
+    pieces = Pieces(coarse.with_voxels(coarse.voxels >= min(_LUMP, max(coarse.voxels.max(), 1)))).numbers
+    pieces = np.where(pieces, pieces, grown(pieces))  # each takes in its rim
+    volumes_ml = np.bincount(pieces.ravel(), coarse.voxels.ravel()) * coarse.grid.voxel_ml / FULL
     volumes_ml[[0, *(pieces[coarse.grid.box_between(point, point)].item() for point in clicked)]] = 0
-    boxes = ndimage.find_objects(pieces)
     for piece in np.argsort(-volumes_ml, kind="stable")[: min(_MOST, np.count_nonzero(volumes_ml))]:
         own = coarse.with_voxels((pieces == piece) * np.uint8(FULL))
-        part = doubtful.crop(doubtful.grid.box_between(*coarse.grid.crop(boxes[piece - 1]).bounds))
+        part = doubtful.crop(doubtful.grid.box_between(*tight(own).grid.bounds))
         region = part.with_voxels(part.voxels * (resample(own, part.grid).voxels >= HALF))
         if region.voxels.any():
             yield float(volumes_ml[piece]), region

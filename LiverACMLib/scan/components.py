@@ -1,8 +1,8 @@
 """Tidy a probability map into one solid organ."""
 
 import numpy as np
-from scipy import ndimage
 
+from .pieces import Pieces
 from .volume import FULL, HALF, Grid, Volume
 
 _LEAST_CUT_PIECE = 0.03  # of the largest piece
@@ -13,27 +13,25 @@ def main_pieces(mask: Volume, scan: Grid, least_share: float | None = None) -> n
 
     Where the scan's edge cuts that piece, sizeable pieces that it also cuts stay too: lobes can join outside the scan.
     """
-    pieces, count = ndimage.label(mask.voxels)
-    if count <= 1:
+    sizes = (pieces := Pieces(mask)).sizes
+    if len(sizes) <= 2:
         return mask.voxels
-    sizes = np.bincount(pieces[mask.voxels])
     keep = sizes >= least_share * sizes.max() if least_share else np.arange(len(sizes)) == sizes.argmax()
-    for axis, end in faces_on_edge(mask.grid, scan):
-        cut = np.unique(pieces.take(-end, axis))
-        if sizes.argmax() in cut:
+    for face in faces_on_edge(mask.grid, scan):
+        if sizes.argmax() in (cut := pieces.on_face(*face)):
             keep[cut] |= sizes[cut] >= _LEAST_CUT_PIECE * sizes.max()
-    return np.asarray(keep[pieces])
+    return pieces.mask(keep)
 
 
 def solid(probability: Volume, scan: Grid, least_share: float | None = None) -> Volume:
     """Remove specks and fill enclosed holes."""
     mask = probability.voxels >= HALF
     kept = main_pieces(probability.with_voxels(mask), scan, least_share)
-    outside, _ = ndimage.label(np.pad(~kept, 1, constant_values=True))
-    filled = outside[1:-1, 1:-1, 1:-1] != 1
+    padded = probability.with_voxels(kept).padded(1)
+    outside = Pieces(padded.with_voxels(~padded.voxels))
+    filled = ~outside.mask(np.arange(len(outside.sizes)) == 1)[1:-1, 1:-1, 1:-1]
     voxels = probability.voxels.copy()
-    voxels[mask & ~filled] = 0
-    voxels[filled & ~mask] = FULL
+    np.copyto(voxels, filled * np.uint8(FULL), where=mask != filled)
     return probability.with_voxels(voxels)
 
 

@@ -4,9 +4,10 @@ import functools
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 import SimpleITK as sitk
-from scipy import ndimage
 
+from .filters import grown
 from .oriented import OrientedScan
 from .volume import Box, Grid, Volume
 
@@ -18,7 +19,7 @@ _PADDING_HU = -1100  # no scanner measures less than this
 # A body tapers towards the air around it. Only missing data ends it at this share of its largest cross-section.
 _ABRUPT = 0.25
 _LEAST_REPEATED_MM = 10.0  # a shorter run of equal slices may come from resampling to the nearest slice
-_IN_PLANE = ndimage.generate_binary_structure(2, 1)[None] & np.array([False, True, False])[:, None, None]
+_IN_PLANE = np.pad([[[0, 1, 0], [1, 1, 1], [0, 1, 0]]], ((1, 1), (0, 0), (0, 0)))
 
 
 @dataclass(frozen=True)
@@ -75,8 +76,8 @@ class CoveredScan(OrientedScan):
         if _EMPTY_HU < self._padding <= self.slices.min():
             # In a scan that was clipped to a window, lung and fat have this value too, but not in every slice.
             padded = np.broadcast_to(padded.all(axis=0), padded.shape)
-        pieces, _ = ndimage.label(np.pad(padded, ((0, 0), (1, 1), (1, 1)), constant_values=True), _IN_PLANE)
-        from_rim = ndimage.maximum_filter(pieces[:, 1:-1, 1:-1] == pieces[:, :1, :1], 3)
+        pieces, _ = scipy.ndimage.label(np.pad(padded, ((0, 0), (1, 1), (1, 1)), constant_values=True), _IN_PLANE)
+        from_rim = grown(pieces[:, 1:-1, 1:-1] == pieces[:, :1, :1])
         return Volume(from_rim, Grid(from_rim.shape, self.grid.spacing * steps, self.grid.origin))
 
     def gaps_through(self, organ: Volume, level: int) -> list[float]:
@@ -121,10 +122,10 @@ def _blanks(slices: np.ndarray, axis: int, slice_mm: float) -> list[Blank]:
             repeats |= len(repeats) * slice_mm > _LEAST_REPEATED_MM
     areas = np.count_nonzero(slices > _TISSUE_HU, axis=(1, 2)) * ~empty
     blanks = []
-    for (run,) in ndimage.find_objects(ndimage.label(empty)[0]):
-        beside = [areas[index] for index in (run.start - 1, run.stop) if 0 <= index < len(areas)]
+    for start, stop in np.flatnonzero(np.diff(empty, prepend=False, append=False)).reshape(-1, 2).tolist():
+        beside = [areas[index] for index in (start - 1, stop) if 0 <= index < len(areas)]
         if max(beside, default=0) > _ABRUPT * areas.max():
-            blanks.append(Blank(axis, run.start, run.stop, is_gap=len(beside) == 2))
+            blanks.append(Blank(axis, start, stop, is_gap=len(beside) == 2))
     return blanks
 
 

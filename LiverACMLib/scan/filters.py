@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from .parallel import in_slabs, kernel
 from .volume import Volume, as_bytes
@@ -22,7 +22,17 @@ def blur(volume: Volume, passes: int = 1) -> Volume:
 def box_mean(volume: Volume, box: Sequence[int]) -> Volume:
     if max(box) == 1:
         return volume
-    return volume.with_voxels(as_bytes(ndimage.uniform_filter(volume.voxels, box, np.float32, mode="nearest")))
+    return volume.with_voxels(as_bytes(scipy.ndimage.uniform_filter(volume.voxels, box, np.float32, mode="nearest")))
+
+
+def grown(voxels: np.ndarray) -> np.ndarray:
+    """The largest value in the cube of 27 around each voxel."""
+    for axis in range(3):
+        before, voxels = np.moveaxis(voxels, axis, 0), voxels.copy()
+        after = np.moveaxis(voxels, axis, 0)
+        np.maximum(after[1:], before[:-1], out=after[1:])
+        np.maximum(after[:-1], before[1:], out=after[:-1])
+    return voxels
 
 
 def recode(volume: Volume, table: np.ndarray) -> Volume:

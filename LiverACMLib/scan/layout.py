@@ -10,10 +10,14 @@ from ..errors import InputError
 from .volume import Grid, Volume
 
 
-def array_view(image: sitk.Image) -> np.ndarray:
-    """The voxels without a copy. The view keeps the image alive, which SimpleITK's own does only from version 2.6."""
-    view = sitk.GetArrayViewFromImage(image)
-    return np.asarray(SimpleNamespace(__array_interface__=view.__array_interface__, image=image))
+def array_view(image: sitk.Image, is_new: bool = False) -> np.ndarray:
+    """The voxels without a copy. The view keeps the image alive, which SimpleITK's own does only from version 2.6.
+
+    Only an image that `is_new` can be written through it, as the copies of any other share its voxels.
+    """
+    interface = sitk.GetArrayViewFromImage(image).__array_interface__
+    interface["data"] = interface["data"][0], not is_new
+    return np.asarray(SimpleNamespace(__array_interface__=interface, image=image))
 
 
 def placed(image: sitk.Image, to_lps: np.ndarray) -> sitk.Image:

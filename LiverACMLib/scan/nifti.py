@@ -4,8 +4,8 @@ nibabel reads them too, but takes a quarter of a second to load.
 """
 
 import math
+from io import BufferedIOBase
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 from isal import igzip
@@ -38,13 +38,14 @@ _LAYOUTS = {348: _ONE, 540: _TWO}  # by the length that a header gives for itsel
 _FIRST_VOXEL = 352
 _DESCRIPTION = slice(148, 227)
 _DATATYPES = {"uint8": 2, "float32": 16}
+_INTEGERS = 2, 4, 8, 512  # uint8, int16, int32 and uint16
 _MOST_SHEAR = 0.02  # the cosine between two axes: about a degree off square
 _MOST_DISAGREEMENT = 0.01  # between two statements of one spacing
 
 Header = np.void
 
 
-def opened(path: Path) -> IO[bytes]:
+def opened(path: Path) -> BufferedIOBase:
     return igzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
 
 
@@ -77,6 +78,12 @@ def first_voxel(header: Header) -> int:
 
 def voxel_bytes(header: Header) -> int:
     return math.prod(size_of(header)) * int(header["bitpix"]) // 8
+
+
+def holds_plain_integers(header: Header) -> bool:
+    """Whether its voxels can be used as they are stored."""
+    slope, intercept = np.nan_to_num(header["scaling"])
+    return bool(header["datatype"] in _INTEGERS and header["dim"].dtype.isnative and slope in (0, 1) and not intercept)
 
 
 def check_geometry(header: Header, path: Path) -> None:

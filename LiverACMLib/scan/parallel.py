@@ -8,11 +8,13 @@ import functools
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from threadpoolctl import ThreadpoolController
 
 from .memory import available_cores
@@ -26,16 +28,24 @@ _pool: ContextVar[tuple[ThreadPoolExecutor | None, int]] = ContextVar("pool", de
 _native_pools = functools.cache(ThreadpoolController)
 
 
+class _QuickCache(FunctionCache):
+    """Numba's own first imports all that it could need to compile, which takes as long as finding a liver does."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, and keep the result beside the source or, if that is read-only, in the user's cache."""
     # Numba notices a change only in the kernel's own file, yet compiles in the kernels and constants of others.
     # It names its cache after the function, so a new name is a fresh cache.
     function.__qualname__ += f"_{sources_digest(function.__module__)}"
-    compiler = functools.partial(numba.njit, function, nogil=True, error_model="numpy")
-    try:
-        return compiler(cache=True)
-    except RuntimeError:  # neither can be written, as in a container without a home
-        return compiler()
+    compiled = numba.njit(function, nogil=True, error_model="numpy")
+    with suppress(RuntimeError):  # neither can be written, as in a container without a home
+        compiled._cache = _QuickCache(function)
+    return compiled
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from io import BufferedIOBase
 from pathlib import Path
 
 import SimpleITK as sitk
@@ -14,11 +15,13 @@ from isal import isal_zlib
 
 from ..errors import InputError
 from . import nifti
+from .layout import array_view
 from .names import header_file, itk_name, voxel_file
 
 MAX_VOXELS = 2**32  # more than 1024 × 1024 × 4000
 # Cosines that are square but for rounding would otherwise make ITK refuse a NIfTI file. We refuse real shear.
 os.environ.setdefault("ITK_NIFTI_SFORM_PERMISSIVE", "ON")
+_MOST_PACKING = 1032  # gzip can shrink nothing further, so a shorter file is refused before room is made for it
 _FORMATS = "give a NIfTI, NRRD or MetaImage file"
 
 
@@ -40,7 +43,7 @@ def _read(path: Path, any_shape: bool) -> sitk.Image:
         if (header := nifti.read_header(path)) is not None:
             check_shape(nifti.size_of(header), 1, str(path))
             nifti.check_geometry(header, path)
-        with _for_itk(path, header) as readable, ThreadPoolExecutor(1) as background:
+        with _for_itk(path, header) as readable:
             reader = sitk.ImageFileReader()
             reader.SetFileName(itk_name(readable))
             if readable.suffix.lower() == ".mha":
@@ -48,9 +51,8 @@ def _read(path: Path, any_shape: bool) -> sitk.Image:
             reader.ReadImageInformation()
             if not any_shape or math.prod(reader.GetSize()) > MAX_VOXELS:
                 check_shape(reader.GetSize(), reader.GetNumberOfComponents(), str(path))
-            whole = background.submit(_is_whole, readable)
-            image = reader.Execute()
-            if not whole.result():
+            image, is_whole = _voxels_of(reader, readable)
+            if not is_whole:
                 raise InputError(f"{path} is cut short or damaged; copy or export it again.")
     except (RuntimeError, OSError, EOFError, isal_zlib.error) as error:  # type: ignore[misc]  # isal's stub is wrong
         raise InputError(f"{path} cannot be read: it is damaged, locked or not an image; {_FORMATS}.") from error
@@ -98,13 +100,37 @@ def _for_itk(path: Path, header: nifti.Header | None) -> Iterator[Path]:
         yield copy
 
 
+def _voxels_of(reader: sitk.ImageFileReader, path: Path) -> tuple[sitk.Image, bool]:
+    """The image, and whether the file was whole. ITK unpacks a third as fast as ISA-L, and then holds two copies."""
+    header = nifti.read_header(path)
+    if header is None or not nifti.holds_plain_integers(header) or reader.GetDimension() != 3:
+        with ThreadPoolExecutor(1) as background:
+            whole = background.submit(_is_whole, path)
+            return reader.Execute(), whole.result()
+    if nifti.voxel_bytes(header) > _MOST_PACKING * path.stat().st_size:
+        return sitk.Image(), False
+    image = sitk.Image(reader.GetSize(), reader.GetPixelID())
+    image.SetSpacing(reader.GetSpacing())
+    image.SetOrigin(reader.GetOrigin())
+    image.SetDirection(reader.GetDirection())
+    for key in reader.GetMetaDataKeys():
+        image.SetMetaData(key, reader.GetMetaData(key).encode(errors="replace").decode())
+    voxels = array_view(image, is_new=True)
+    with nifti.opened(path) as stream:
+        stream.seek(nifti.first_voxel(header))
+        length = sum(stream.readinto(plane.data.cast("B")) for plane in voxels)
+        _length_left(stream)  # only at its end does a packed file show that it is damaged
+    return image, length == voxels.nbytes
+
+
+def _length_left(stream: BufferedIOBase) -> int:
+    return sum(len(block) for block in iter(lambda: stream.read(1 << 22), b""))
+
+
 def _is_whole(path: Path) -> bool:
     """ITK reads a cut or corrupt NIfTI file without complaint, and makes up the rest."""
     if (header := nifti.read_header(path)) is None:
         return True
     with nifti.opened(path) as stream:
-        if path.suffix.lower() == ".gz":
-            length = sum(len(block) for block in iter(lambda: stream.read(1 << 22), b""))
-        else:
-            length = path.stat().st_size
+        length = _length_left(stream) if path.suffix.lower() == ".gz" else path.stat().st_size
     return length >= nifti.first_voxel(header) + nifti.voxel_bytes(header)

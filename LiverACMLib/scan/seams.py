@@ -1,7 +1,6 @@
 """Find slices that do not continue each other, as where two scans were stacked or interleaved in one file."""
 
 import numpy as np
-from scipy import ndimage
 
 from .oriented import WINDOW_HU
 
@@ -24,7 +23,8 @@ def _seam(slices: np.ndarray, slice_mm: float) -> float:
     A step from breathing is like moving on by about 10 mm, and gives 1.
     """
     apart = min(max(1, round(10 / slice_mm)), len(slices) // 6)
-    usual = ndimage.median_filter(_changes(slices, apart), 6 * apart + 1, mode="reflect")
+    changes = np.pad(_changes(slices, apart), 3 * apart, mode="symmetric")
+    usual = np.median(np.lib.stride_tricks.sliding_window_view(changes, 6 * apart + 1), axis=1)
     return float((_changes(slices, 1)[apart // 2 :][: len(usual)] / (usual + 2)).max())
 
 

@@ -150,6 +150,16 @@ def room_for(volumes: Iterable[Volume]) -> Grid:
     return Grid(tuple(np.rint((high - low) / spacing).astype(int).tolist()), spacing, low + spacing / 2)
 
 
+def merged(masks: Iterable[tuple[int, Volume]]) -> Volume:
+    """Labels from the value and the mask of each, all crops of one lattice. Where they overlap, the last wins."""
+    masks = list(masks)
+    room = room_for(mask for _, mask in masks)
+    labels = np.zeros(room.shape, np.uint8)
+    for value, mask in masks:
+        np.copyto(labels[room.box_between(*mask.grid.bounds)], value, "unsafe", where=mask.voxels)
+    return tight(Volume(labels, room))
+
+
 def storage_order(voxels: np.ndarray) -> tuple[np.ndarray, tuple[int, ...]]:
     """A view's axes from the slowest in memory to the fastest, and those along which it runs backwards."""
     strides = np.array(voxels.strides)

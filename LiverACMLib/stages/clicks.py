@@ -8,7 +8,6 @@ import functools
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from ..learning.autocontext import Step, run, steps_from_trees, steps_to_trees
 from ..learning.band import BandLabelling
@@ -16,6 +15,7 @@ from ..learning.maps import Maps
 from ..learning.modelfile import Tree
 from ..scan.filters import blur, flood, recode, roughness
 from ..scan.interpolate import interpolate
+from ..scan.pieces import Pieces
 from ..scan.resample import at_spacing, resample
 from ..scan.volume import FULL, HALF, Volume, as_bytes
 from .box import contrast
@@ -89,7 +89,7 @@ def wrong_share(dispute: Dispute, model: ClickModel, axes: np.ndarray) -> Volume
     wrong = np.minimum(wrong, dispute.disputed.voxels).astype(np.uint8)
     core = wrong >= model.least_share * FULL
     core[tuple(slice(max(at - 1, 0), at + 2) for at in dispute.index)] = True
-    pieces, _ = ndimage.label(core)
+    pieces = Pieces(dispute.ct.with_voxels(core)).numbers
     region = blur(dispute.ct.with_voxels((pieces == pieces[dispute.index]) * np.uint8(FULL)))
     return dispute.ct.with_voxels(wrong * (region.voxels > _FAINT))
 

@@ -44,7 +44,7 @@ def start_surface(around: Surroundings, outline: Volume, scan: Scan) -> BandLabe
     box = outline.crop(outline.grid.box_between(*outline.bounds_above(HALF, _MARGIN_MM) or outline.grid.bounds))
     grid = box.grid.with_spacing(FINE_MM)
     maps = Maps(around.maps, outline=outline, fine=contrast(scan.sample(grid), around.level))
-    return BandLabelling(resample(box, grid), maps, _near_surface, around.frame, around.readouts)
+    return BandLabelling(resample(box, grid), maps, _near_surface, around.frame, around.readouts, is_chequered=True)
 
 
 def settle(

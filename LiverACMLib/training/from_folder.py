@@ -11,7 +11,7 @@ from ..scan.parallel import each, using_threads
 from ..stages.layers.layer_model import LayerModel
 from ..structures import LAYERS, LIVER, Structure, all_organs
 from .cases import Case, CaseFolder, all_cases, load_cases, showing
-from .layer_cases import layer_file, load_layer_case, load_shape, shape_files
+from .layer_cases import layer_file, load_layer_case, load_shape, shape_files, teaches_layers
 from .layer_trainer import patients_by_layer, train_layers
 from .liver_trainer import train_liver
 from .organ_trainer import train_organs
@@ -82,7 +82,7 @@ def _train_layers(folders: Sequence[CaseFolder], settings: Settings, report: Rep
         raise InputError(f"The layers have no recipe called {settings.recipe}; train them apart.")
     wanted = settings.layers or LAYERS
     files = shape_files(settings.shapes, folders) if settings.shapes and "segments" in wanted else {}
-    folders = [case for case in folders if any(layer_file(case, name).exists() for name in wanted)]
+    folders = [case for case in folders if teaches_layers(case, wanted)]
     report(f"reading {len(folders)} scans with layers, and {len(files)} shapes")
     cases, shapes = (
         each(lambda case: load_layer_case(case, wanted), folders),

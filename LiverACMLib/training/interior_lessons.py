@@ -4,13 +4,13 @@ import functools
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage
 
 from ..learning.network import cubes_of
 from ..scan.filters import blur
+from ..scan.pieces import Pieces
 from ..scan.resample import resample
 from ..scan.volume import FULL, HALF, Grid, Volume
-from ..stages.layers.interior import CLASSES, HEPATIC, LESION, LEVEL, PORTAL, SPACING_MM, Interior
+from ..stages.layers.interior import CAVA, HEPATIC, LESION, LEVEL, PORTAL, SPACING_MM, Interior
 from ..stages.overview import folded_grid
 from .augmentation.appearance import thickened
 from .augmentation.interior_changes import add_lesions, any_pose, rescanned, unenhanced
@@ -22,11 +22,13 @@ _PLACES = 400
 # Shares of the patches. The last two are of those on a lesion.
 _UNENHANCED, _THICKENED, _WITH_SYNTHETIC = 0.1, 0.15, 0.25
 _SYNTHETIC, _CLICKED = 0.45, 0.4
+_TURNED = 0.3, 0.2, 0.2, 0.7, 0  # by number: which way a vein runs tells its tree, but a lesion has no way round
 
 
 @dataclass(frozen=True, eq=False)
 class InteriorLesson:
     case: LayerCase
+    classes: tuple[int, ...]
 
     @property
     def patient(self) -> str:
@@ -51,8 +53,10 @@ class InteriorLesson:
         places = {
             tree: among(drawn[tree] & liver) for tree in (PORTAL, HEPATIC) if (drawn.get(tree, False) & liver).any()
         }
+        if drawn.get(CAVA, np.False_).any():
+            places[CAVA] = among(drawn[CAVA])
         if LESION in drawn:
-            pieces = ndimage.label(drawn[LESION])[0][drawn[LESION]]
+            pieces = Pieces(ct.with_voxels(drawn[LESION])).numbers[drawn[LESION]]
             weights = np.bincount(pieces)[pieces] ** -0.75  # a small lesion counts for nearly as much as a large one
             places[LESION] = among(drawn[LESION], weights / weights.sum())
         return {0: np.hstack([among(liver | ~liver.any()), among(is_dark)]), **places}
@@ -60,11 +64,11 @@ class InteriorLesson:
     def patch(self, number: int, size: np.ndarray, is_fine: bool, random: np.random.Generator) -> Patch:
         is_synthetic = number == LESION and (random.random() < _SYNTHETIC or not self.places[LESION].size)
         place = random.choice(self.places[0][:, :_PLACES] if is_synthetic else self.places[number], axis=1)
-        interior, shares = self._posed(place, size, random)
+        interior, shares = self._posed(place, any_pose(random, random.random() < _TURNED[number]), size, random)
         ct, grid, known = (
             interior.ct,
             interior.ct.grid,
-            np.array([False, *(one in self.case.shares for one in CLASSES)]),
+            np.array([False, *(one in self.case.shares for one in self.classes)]),
         )
         liver = resample(interior.shape.liver, grid)
         if random.random() < _UNENHANCED:
@@ -81,14 +85,16 @@ class InteriorLesson:
         folded = shares.reshape(len(shares), -1).take(cubes_of(grid.shape).ravel(), axis=1)
         return Patch(interior.inputs(rescanned(random, ct), click), folded, known)
 
-    def _posed(self, place: np.ndarray, size: np.ndarray, random: np.random.Generator) -> tuple[Interior, np.ndarray]:
-        """A patch in a random pose about a place, which stays where it is; and its shares (classes, z, y, x)."""
-        own, pose = self.case.interior, any_pose(random)
+    def _posed(
+        self, place: np.ndarray, pose: np.ndarray, size: np.ndarray, random: np.random.Generator
+    ) -> tuple[Interior, np.ndarray]:
+        """A patch in a pose about a place, which stays where it is; and its shares (classes, z, y, x)."""
+        own = self.case.interior
         grid = Grid(
             tuple(size.tolist()), np.full(3, SPACING_MM), place - SPACING_MM * size * random.uniform(0.25, 0.75, 3)
         )
         warp = random_warp(random, grid, place, pose, bend_mm=random.uniform(0, 2))
-        shares = np.zeros((1 + len(CLASSES), *grid.shape), np.float32)
+        shares = np.zeros((1 + len(self.classes), *grid.shape), np.float32)
         for number, share in self.case.shares.items():
             shares[number] = warp.apply(share, grid).voxels * np.float32(1 / FULL)
         moved = np.vstack([np.column_stack([pose, place - pose @ place]), [0, 0, 0, 1]])
@@ -101,7 +107,7 @@ def _click_near(place: np.ndarray, lesions: Volume, random: np.random.Generator)
     """Near the middle of the lesion that is nearest to a place."""
     if not lesions.voxels.any():
         return None
-    pieces = ndimage.label(lesions.voxels)[0]
+    pieces = Pieces(lesions).numbers
     own = pieces == pieces[lesions.voxels][lesions.grid.distances_from(place)[lesions.voxels].argmin()]
     depth = blur(lesions.with_voxels(own * np.uint8(FULL)), 3).voxels * own
     return lesions.grid.points(random.choice(np.flatnonzero(own & (depth >= 0.8 * depth.max())), 1))[:, 0]

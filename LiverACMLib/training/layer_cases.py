@@ -15,9 +15,9 @@ from ..scan.oriented import OrientedScan
 from ..scan.reading import read_image
 from ..scan.resample import resample
 from ..scan.volume import FULL, Grid, Volume
-from ..stages.layers.interior import HEPATIC, LESION, PORTAL, Interior, windowed
+from ..stages.layers.interior import CAVA, HEPATIC, LESION, PORTAL, Interior, windowed
 from ..stages.layers.shape import Shape
-from ..structures import LIVER
+from ..structures import LIVER, VENA_CAVA
 from .cases import CaseFolder
 
 UNKNOWN_VEIN = 255
@@ -48,6 +48,12 @@ def layer_file(case: CaseFolder, layer: str) -> Path:
     return case.path / f"{layer}.nii.gz"
 
 
+def teaches_layers(case: CaseFolder, layers: Collection[str]) -> bool:
+    """A vena cava that its case.json lists among the organs teaches where the hepatic veins end."""
+    has_cava = "veins" in layers and {LIVER.value, VENA_CAVA.value} <= set(case.annotated or ())
+    return has_cava or any(layer_file(case, name).exists() for name in layers)
+
+
 def read_layer(case: CaseFolder, scan: OrientedScan, layer: str) -> Volume | None:
     """On the scan's grid; None if the case has no such file."""
     path = layer_file(case, layer)
@@ -60,7 +66,8 @@ def read_layer(case: CaseFolder, scan: OrientedScan, layer: str) -> Volume | Non
 
 def load_layer_case(case: CaseFolder, layers: Collection[str]) -> LayerCase:
     scan = case.read_scan()
-    liver = OrientedScan(case.read_labels(scan, [LIVER]) == LIVER.value).volume
+    labels = OrientedScan(case.read_labels(scan, [LIVER])).volume
+    liver = labels.with_voxels(labels.voxels == LIVER.value)
     if not liver.voxels.any():
         raise InputError(f"{case.path} has layers but no liver; draw it in {case.labels.name}.")
     shape = Shape.of_mask(liver, scan.axes)
@@ -68,6 +75,9 @@ def load_layer_case(case: CaseFolder, layers: Collection[str]) -> LayerCase:
     segments, veins, lesions = (read_layer(case, scan, layer) if layer in layers else None for layer in _VALUES)
     shares = _trees(veins, interior.ct.grid) if veins else {}
     shares |= {LESION: _share(lesions, interior.ct.grid)} if lesions else {}
+    if "veins" in layers and VENA_CAVA.value in (case.annotated or ()):
+        cava = _share(labels.with_voxels((labels.voxels == VENA_CAVA.value).view(np.uint8)), interior.ct.grid)
+        shares |= {CAVA: cava} if cava.voxels.any() else {}
     division = Division(case.patient, shape, _commonest(segments, shape.liver.grid)) if segments else None
     fine_ct = windowed(scan, interior.ct.grid.with_spacing(_FINE_MM), interior.level_hu)
     return LayerCase(case.patient, interior, fine_ct, shares, float(scan.grid.spacing.max()), division)

@@ -1,5 +1,6 @@
 """Train the model of the liver's layers, and score each on patients that were left out."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -12,7 +13,7 @@ from ..scan.overlap import dice
 from ..scan.parallel import each
 from ..scan.resample import resample
 from ..scan.volume import HALF
-from ..stages.layers.interior import HEPATIC, LESION, PORTAL
+from ..stages.layers.interior import CAVA, CLASSES, HEPATIC, LESION, PORTAL
 from ..stages.layers.layer_model import LayerModel
 from ..stages.layers.lesions import candidates
 from ..stages.layers.veins import visible_trees
@@ -22,7 +23,7 @@ from .network_trainer import NetworkPlan, train_out_of_fold
 from .segment_trainer import SegmentRecipe, train_segments
 
 _CLASSES = {"veins": (PORTAL, HEPATIC), "lesions": (LESION,)}
-_ATTENTION = 1.4, 1.4, 2.0  # by class
+_ATTENTION = 1.4, 1.4, 2.2, 0.5  # by class
 _NETWORK = NetworkPlan(6500, is_fine=True, sizes=((32, 48, 48), (48, 64, 64)), chances=(0.8, 0.2))
 
 
@@ -63,10 +64,18 @@ def train_layers(
 def _train_network(
     cases: Sequence[LayerCase], recipe: LayerRecipe, random: np.random.Generator, report: Callable[[str], None]
 ) -> tuple[Network, list[dict[str, float]]]:
-    lessons = list(map(InteriorLesson, cases))
-    network, unaware_of = train_out_of_fold(recipe.network, lessons, _ATTENTION, random, report)
+    network, unaware_of = train_out_of_fold(recipe.network, lessons_from(cases), _ATTENTION, random, report)
     report("scoring")
-    return network, each(lambda case: _dice_of(case, unaware_of[case.patient]), cases)
+    scored = [case for case in cases if set(case.shares) != {CAVA}]
+    return network, each(lambda case: _dice_of(case, unaware_of[case.patient]), scored)
+
+
+def lessons_from(cases: Sequence[LayerCase]) -> list[InteriorLesson]:
+    """Each comes up to three times, so that a patient with many scans, or with only a vena cava, weighs less."""
+    classes = CLASSES if any(CAVA in case.shares for case in cases) else CLASSES[:-1]
+    scans_of = Counter(case.patient for case in cases)
+    times = (1 if set(case.shares) == {CAVA} else -(-3 // scans_of[case.patient]) for case in cases)
+    return [one for case, count in zip(cases, times, strict=True) for one in [InteriorLesson(case, classes)] * count]
 
 
 def _dice_of(case: LayerCase, network: Network) -> dict[str, float]:

@@ -1,9 +1,12 @@
+import itertools
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
 from LiverACMLib.scan.faces import Faces
+from LiverACMLib.scan.filters import grown
 from LiverACMLib.scan.pieces import Pieces
 from Testing.phantoms import noise, volume
 
@@ -18,6 +21,19 @@ def test_pieces_are_those_that_scipy_finds(voxels):
             np.bincount(ndimage.label(voxels == value)[0].ravel())[1:]
         )
     assert np.array_equal(pieces.painted(pieces.values).voxels, voxels)
+
+
+@given(labels)
+def test_a_masks_pieces_are_numbered_as_scipy_numbers_them(voxels):
+    pieces, expected = Pieces(volume(voxels == 1)), ndimage.label(voxels == 1)[0]
+    assert np.array_equal(pieces.numbers, expected)
+    for axis, end in itertools.product(range(3), (0, 1)):
+        assert set(pieces.on_face(axis, end)) == set(expected.take(-end, axis).ravel()) - {0}
+
+
+@given(labels)
+def test_growing_is_scipys_maximum_filter(voxels):
+    assert np.array_equal(grown(voxels), ndimage.maximum_filter(voxels, 3))
 
 
 @given(labels)

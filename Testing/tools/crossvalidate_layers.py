@@ -27,6 +27,7 @@ from LiverACMLib.training.layer_cases import (
     load_shape,
     read_layer,
     shape_files,
+    teaches_layers,
 )
 from LiverACMLib.training.layer_trainer import train_layers
 from LiverACMLib.training.recipes import LAYER_RECIPES
@@ -54,9 +55,7 @@ def layers_of_fold(cases, shapes, fold, path):
         files = [
             pair for pair in shape_files(shapes, seen).items() if pair[0].name.removeprefix("lits")[:3] not in unseen
         ]
-        loaded = each(
-            lambda case: load_layer_case(case, LAYERS), [one for one in seen if layer_file(one, "segments").exists()]
-        )
+        loaded = each(lambda case: load_layer_case(case, LAYERS), [one for one in seen if teaches_layers(one, LAYERS)])
         divisions = each(lambda pair: load_shape(*pair), files)
         return Model(layers=train_layers(loaded, divisions, LAYER_RECIPES["default"], 0, report))
 

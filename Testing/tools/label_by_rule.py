@@ -22,7 +22,9 @@ from LiverACMLib.scan.parallel import each, using_threads
 from LiverACMLib.scan.reading import read_image
 from LiverACMLib.scan.resample import resample
 from LiverACMLib.scan.volume import FULL, HALF, Volume, as_bytes
+from LiverACMLib.structures import LAYERS
 from LiverACMLib.training.cases import all_cases
+from LiverACMLib.training.layer_cases import layer_file
 from Testing.tools.train_anatomy import is_negative, series_in
 
 RIGHT_LUNG, LEFT_LUNG, BLADDER = 6, 7, 8
@@ -136,11 +138,12 @@ def label_case(case, out):
 
 
 def write_case(case, out, labels, model_labelled, drawn=()):
-    """A copy of the case in the folder `out`, with more labels. Its CT is a link."""
+    """A copy of the case in the folder `out`, with more labels. Its CT and its layers are links."""
     folder, description = out / case.path.name, json.loads((case.path / "case.json").read_bytes())
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "ct.nii.gz").unlink(missing_ok=True)
-    (folder / "ct.nii.gz").symlink_to(case.ct.resolve())
+    for path in filter(Path.exists, [case.ct, *(layer_file(case, name) for name in LAYERS)]):
+        (folder / path.name).unlink(missing_ok=True)
+        (folder / path.name).symlink_to(path.resolve())
     write_image(labels, folder / "labels.nii.gz")
     description["annotated"] = sorted([*case.annotated, *drawn, *model_labelled])
     description["model_labelled"] = sorted({*case.model_labelled, *model_labelled})

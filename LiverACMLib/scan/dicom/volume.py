@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import pydicom
+import scipy
 import SimpleITK as sitk
 from pydicom.pixels.utils import pixel_array
-from scipy import ndimage
 
 from ...errors import InputError
 from ..reading import check_shape
@@ -104,7 +104,7 @@ def _hounsfield(frame: Frame, read: Callable[[File], pydicom.Dataset]) -> np.nda
 def _shifted(hu: np.ndarray, shift_xy: np.ndarray, size_xy: np.ndarray) -> np.ndarray:
     if hu.shape == tuple(size_xy[::-1]):
         return hu
-    return ndimage.affine_transform(hu, [1, 1], -shift_xy[::-1], tuple(size_xy[::-1]), order=1, cval=AIR_HU)
+    return scipy.ndimage.affine_transform(hu, [1, 1], -shift_xy[::-1], tuple(size_xy[::-1]), order=1, cval=AIR_HU)
 
 
 def _fill(voxels: np.ndarray, planes: Iterator[np.ndarray], levels: np.ndarray) -> None:

@@ -13,7 +13,7 @@ from ..overview import folded_grid
 from .shape import Shape
 
 SPACING_MM = 1.5
-CLASSES = PORTAL, HEPATIC, LESION = 1, 2, 3
+CLASSES = PORTAL, HEPATIC, LESION, CAVA = 1, 2, 3, 4  # a network that was shown no vena cava lacks the last
 # The window slides with the liver, so that it always has the byte of this value and no bright vein is clipped.
 _USUAL_HU = 25.0
 LEVEL = hu_to_byte(_USUAL_HU)
@@ -57,7 +57,7 @@ class Interior:
         """The probability of each of the classes. A `click` is a person's word that a lesion is there."""
         ct = self.ct.crop(box) if box else self.ct
         maps = fine_maps(network.apply(self.inputs(ct, click)), ct.grid.shape)
-        return dict(zip(CLASSES, map(ct.with_voxels, maps), strict=True))
+        return dict(zip(CLASSES, map(ct.with_voxels, maps), strict=False))
 
 
 def windowed(scan: OrientedScan, grid: Grid, level_hu: float) -> Volume:

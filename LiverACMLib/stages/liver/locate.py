@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import ndimage
 
 from ...learning.autocontext import Step
 from ...learning.band import BandLabelling
 from ...learning.maps import TISSUE, Maps
 from ...scan.components import main_pieces
-from ...scan.filters import blur
+from ...scan.filters import blur, grown
 from ...scan.oriented import Scan
+from ...scan.pieces import Pieces
 from ...scan.resample import resample
 from ...scan.volume import HALF, Grid, Volume, as_bytes
 
@@ -50,10 +50,9 @@ def lump_beside(probability: Volume, liver: Volume, axes: np.ndarray) -> Volume 
     hope = probability.crop(probability.grid.box_around([liver], 90.0))
     own = resample(liver, hope.grid.crop(hope.grid.box_around([liver]))).within(hope.grid)
     candidates = (hope.voxels > _HOPE) & ((halo := blur(own, 2)).voxels < 25)
-    pieces = ndimage.label(ndimage.maximum_filter(ndimage.minimum_filter(candidates, 3), 3))[0]
-    sizes = np.bincount(pieces.ravel()) * hope.grid.voxel_ml
-    for number in np.flatnonzero(sizes[1:] >= _LEAST_LUMP_ML) + 1:
-        lump = pieces == number
+    pieces = Pieces(hope.with_voxels(grown(~grown(~candidates))))
+    for number in np.flatnonzero(pieces.sizes * hope.grid.voxel_ml >= _LEAST_LUMP_ML):
+        lump = pieces.numbers == number
         leftwards_mm = (axes @ (hope.grid.centre_of(lump) - hope.grid.centre_of(own.voxels + 1e-9)))[2]
         if leftwards_mm < _TO_SPLEEN_MM and blur(halo, 4).voxels[lump].max() > 8:
             return hope.with_voxels(lump * np.uint8(HALF))

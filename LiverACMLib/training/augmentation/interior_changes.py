@@ -14,13 +14,11 @@ from .masses import mass
 from .pathology import clouds
 from .warps import random_pose
 
-_TURNED = 0.5  # the share of patches that are turned any way about the body's axis, and mirrored
 
-
-def any_pose(random: np.random.Generator) -> np.ndarray:
-    """Slices stay about level, as they are thicker than a voxel."""
+def any_pose(random: np.random.Generator, is_turned: bool) -> np.ndarray:
+    """One that `is_turned` faces any way and may be mirrored. Its slices stay level, being thicker than a voxel."""
     pose = random_pose(random) * np.exp(random.normal(0, 0.12))
-    if random.random() < _TURNED:
+    if is_turned:
         pose = Rotation.from_rotvec([random.uniform(0, 2 * np.pi), 0, 0]).as_matrix() @ pose * random.choice([-1, 1], 3)
     return np.asarray(pose)
 
