@@ -1,7 +1,7 @@
 """Voxel-wise auto-context that spends its time only where the answer so far is in doubt."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from ..scan.filters import spread
 from ..scan.parallel import kernel
 from ..scan.resample import at_spacing
 from ..scan.volume import FULL, Volume, as_bytes
+from .autocontext import Step, classify
 from .maps import Maps
 from .probes import NO_READOUTS, Sites
 
@@ -26,8 +27,6 @@ class BandLabelling:
 
     Given `votes`, a step's answer is not taken alone but with those before it, and the map that they began from counts
     as so many. With very few patients to learn from, the steps differ enough for their mean to beat the last.
-
-    If it `is_chequered`, only every second voxel is classified, and the others follow their neighbours.
     """
 
     def __init__(
@@ -38,7 +37,6 @@ class BandLabelling:
         frame: np.ndarray,
         readouts: np.ndarray = NO_READOUTS,
         votes: int | None = None,
-        is_chequered: bool = False,
     ) -> None:
         self.probability = probability
         self.maps = maps
@@ -47,13 +45,12 @@ class BandLabelling:
         self._readouts = readouts
         self._asked = self._between = np.empty(0, int)
         self._answers = votes
-        self.is_chequered = is_chequered
 
-    def ask(self, spacing_mm: float) -> Sites:
+    def ask(self, spacing_mm: float, is_chequered: bool = False) -> Sites:
         self.probability = at_spacing(self.probability, spacing_mm)
         maps = with_context(self.maps, self.probability)
         doubtful = self._doubtful(maps, spacing_mm)
-        if self.is_chequered:
+        if is_chequered:
             is_odd = functools.reduce(np.not_equal, np.ix_(*(np.arange(length) % 2 for length in doubtful.shape)))
             self._between, doubtful = np.flatnonzero(doubtful & is_odd), doubtful & ~is_odd
         self._asked = np.flatnonzero(doubtful)
@@ -66,10 +63,15 @@ class BandLabelling:
             self._answers += 1
             probabilities = as_bytes((probabilities + (self._answers - 1.0) * voxels[self._asked]) / self._answers)
         voxels[self._asked] = probabilities
-        if self.is_chequered:
-            _fill_in(voxels, *self.probability.grid.shape, self._between)
+        _fill_in(voxels, *self.probability.grid.shape, self._between)
         self.probability, self._asked = self.probability.with_voxels(voxels), np.empty(0, int)
         self._between = self._asked
+
+
+def skim(steps: Sequence[Step], band: BandLabelling) -> None:
+    """As `run`, in half the time: only every second voxel is classified, and the others follow their neighbours."""
+    for step in steps:
+        band.answer(classify(step, band.ask(step.spacing_mm, is_chequered=True)))
 
 
 @kernel

@@ -30,5 +30,10 @@ def signs_in(stages: Sequence[Volume], result: Volume) -> Signs:
     return Signs(size, hesitations, [1 - dice(stage.voxels >= HALF, mask) for stage in stages])
 
 
+def are_certain(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Where two opinions, as bytes, agree: the first to within 2 % of certainty, and the second to within 5 %."""
+    return ((first < 5) & (second < 13)) | ((first > FULL - 5) & (second > FULL - 13))
+
+
 def hesitation(probability: Volume) -> np.ndarray:
     return np.minimum(probability.voxels, FULL - probability.voxels)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..learning.autocontext import Step, run
-from ..learning.band import BandLabelling
+from ..learning.band import BandLabelling, skim
 from ..learning.maps import Maps
 from ..scan.components import solid
 from ..scan.filters import blur
@@ -15,9 +15,11 @@ from ..scan.resample import resample
 from ..scan.volume import FULL, HALF, Grid, Volume, as_bytes
 from ..structures import Treatment
 from .box import contrast
+from .signs import are_certain, hesitation
 
 FINE_MM = 1.5
 _MARGIN_MM = 9.0
+_EDGE = 30  # of the blurred map, from either end
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +33,22 @@ class Surroundings:
 
 
 def start_outline(
-    around: Surroundings, fused: Volume, votes: int | None = None, begun: Volume | None = None
-) -> BandLabelling:
-    """The 3 mm steps, which undo the blockiness of the regions. They start from `fused`, or go on from `begun`."""
-    maps = Maps(around.maps, fused=fused)
-    return BandLabelling(begun or fused, maps, _near_surface, around.frame, around.readouts, votes)
+    around: Surroundings, fused: Volume, votes: int | None = None, begun: Volume | None = None,
+    second: Volume | None = None,
+) -> BandLabelling:  # fmt: skip
+    """The 3 mm steps, which undo the blockiness of the regions. They start from `fused`, or go on from `begun`.
+
+    They pass over the voxels that are certain, away from the edge, both so far and in a `second` opinion.
+    """
+
+    def doubtful(maps: Maps, spacing_mm: float) -> np.ndarray:
+        near = _near_surface(maps, spacing_mm)
+        if second is None:
+            return near
+        is_at_edge = hesitation(maps.get("context", spacing_mm, 1)) >= _EDGE
+        return near & (is_at_edge | ~are_certain(maps.get("context").voxels, second.voxels))
+
+    return BandLabelling(begun or fused, Maps(around.maps, fused=fused), doubtful, around.frame, around.readouts, votes)
 
 
 def start_surface(around: Surroundings, outline: Volume, scan: Scan) -> BandLabelling:
@@ -44,18 +57,19 @@ def start_surface(around: Surroundings, outline: Volume, scan: Scan) -> BandLabe
     box = outline.crop(outline.grid.box_between(*outline.bounds_above(HALF, _MARGIN_MM) or outline.grid.bounds))
     grid = box.grid.with_spacing(FINE_MM)
     maps = Maps(around.maps, outline=outline, fine=contrast(scan.sample(grid), around.level))
-    return BandLabelling(resample(box, grid), maps, _near_surface, around.frame, around.readouts, is_chequered=True)
+    return BandLabelling(resample(box, grid), maps, _near_surface, around.frame, around.readouts)
 
 
 def settle(
     band: BandLabelling, outline: Sequence[Step], surface: Sequence[Step], around: Surroundings, scan: Scan
 ) -> tuple[Volume, Volume]:
     """Run both sets of steps on a band from `start_outline`. Returns the outline, and the finest map that there is."""
-    run(outline, band)
+    skim(outline[:-1], band)
+    run(outline[-1:], band)  # confidence is read from how sharp this answer is
     if not surface:
         return band.probability, band.probability
     fine = start_surface(around, band.probability, scan)
-    run(surface, fine)
+    skim(surface, fine)
     return band.probability, fine.probability
 
 

@@ -1,12 +1,15 @@
 """The box around the located liver, with the maps that every later stage reads."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from ...learning.band import with_context
 from ...learning.maps import Maps
 from ...scan.parallel import each
+from ...scan.resample import resample
 from ...scan.volume import HALF, Grid, Volume, as_bytes
 from ..box import box_maps
 from ..surface import Surroundings
@@ -28,6 +31,11 @@ class Field:
     level: float  # the median byte of the located liver
     grain: float  # its median roughness, which is mostly the scan's noise
     sketch: Volume | None = None  # the network's, in the box
+
+    @functools.cached_property
+    def as_located(self) -> Maps:
+        """The maps that every sequence starts from."""
+        return with_context(self.maps, resample(self.maps.get("located"), self.maps.get("ct").grid))
 
     def readouts(self, alignment: Alignment) -> np.ndarray:
         """Features that need no probe: position in the atlas, and what is known of the liver as a whole."""

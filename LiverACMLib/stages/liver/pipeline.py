@@ -65,9 +65,10 @@ def outline_liver(
     regions = find_regions(field, model.switches)
 
     begin("classify")
-    sequences = [RegionLabelling(field, regions, alignment) for alignment in field.alignments]
-    for space, sequence in zip(model.spaces, sequences, strict=True):
-        run(space.steps, sequence)
+    sequences: list[RegionLabelling] = []
+    for space, alignment in zip(model.spaces, field.alignments, strict=True):
+        sequences.append(RegionLabelling(field, regions, alignment, *sequences[:1]))
+        run(space.steps, sequences[-1])
 
     begin("fuse")
     opinions, fused = fuse(field, regions, sequences, [space.accuracy for space in model.spaces], model.switches)
@@ -76,7 +77,9 @@ def outline_liver(
 
     begin("surface")
     around = field.surroundings(scan.axes)
-    outline, surface = settle(start_outline(around, fused), model.outline, model.surface, around, scan)
+    outline, surface = settle(
+        start_outline(around, fused, second=field.sketch), model.outline, model.surface, around, scan
+    )
     rival = float(np.sum(locating.probability.voxels >= HALF) / np.sum(located.voxels >= HALF) - 1)
     liver = finish_liver(surface, outline, field.sketch, scan.grid)
     lump = sketch and lump_beside(locating.probability, outline, scan.axes)

@@ -11,6 +11,7 @@ from ...learning.band import with_context
 from ...learning.probes import Sites
 from ...scan.resample import resample
 from ...scan.volume import Volume, as_bytes
+from ..signs import are_certain
 from .align import Alignment
 from .field import Field
 from .fusion import choquet, densities
@@ -41,28 +42,40 @@ def find_regions(field: Field, switches: Switches) -> Regions:
 
 
 class RegionLabelling:
-    """A `Labelling` that classifies a sample of each region and gives all its voxels the sample's mean."""
+    """A `Labelling` that classifies a sample of each region and gives all its voxels the sample's mean.
 
-    def __init__(self, field: Field, regions: Regions, alignment: Alignment) -> None:
+    Where the `first` atlas's finished sequence and the network are both certain, it takes their word.
+    """
+
+    def __init__(
+        self, field: Field, regions: Regions, alignment: Alignment, first: "RegionLabelling | None" = None
+    ) -> None:
         self._field = field
         self._regions = regions
         self._alignment = alignment
+        self._first = first
+        self._asked: slice | np.ndarray = slice(None)
         self.values: np.ndarray | None = None  # a byte for each region, once a step has run
+        if first and first.values is not None and field.sketch:
+            seconds = field.sketch.voxels.ravel()[regions.samples]
+            self._asked = ~are_certain(first.values[regions.region_of_sample], seconds)
 
     @property
     def probability(self) -> Volume:
-        ct = self._field.maps.get("ct")
         if self.values is None:
-            return resample(self._field.maps.get("located"), ct.grid)
-        return self._regions.paint(self.values, ct)
+            return self._field.as_located.get("context")
+        return self._regions.paint(self.values, self._field.maps.get("ct"))
 
     def ask(self, spacing_mm: float) -> Sites:
-        maps = with_context(self._field.maps, self.probability)
-        points = maps.get("ct").grid.points(self._regions.samples)
+        maps = self._field.as_located if self.values is None else with_context(self._field.maps, self.probability)
+        points = maps.get("ct").grid.points(self._regions.samples[self._asked])
         outline = maps.get("context", 2 * spacing_mm, 2)
         return Sites(points, maps, self._alignment.frame, outline, self._field.readouts(self._alignment))
 
     def answer(self, probabilities: np.ndarray) -> None:
+        if self._first and self._first.values is not None:
+            asked, probabilities = probabilities, self._first.values[self._regions.region_of_sample]
+            probabilities[self._asked] = asked
         self.values = as_bytes(self._regions.means(probabilities))
 
 
