@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import SimpleITK as sitk
@@ -9,6 +10,7 @@ import SimpleITK as sitk
 from .findings import Finding
 from .scan.filters import blur
 from .scan.layout import Layout
+from .scan.parallel import together
 from .scan.resample import resample
 from .scan.volume import FULL, HALF, Volume
 
@@ -20,7 +22,9 @@ def paint(findings: Sequence[Finding], layout: Layout) -> tuple[sitk.Image, list
     """The label image, and the findings with their volumes. A voxel that two claim goes by their precedence."""
     ranked = sorted(findings, key=lambda finding: finding.structure.precedence)
     maps = {finding: finding.probability for finding in ranked if finding.probability}
-    claims = {finding: on_scan_grid(probability, layout, HALF) for finding, probability in maps.items()}
+    blank, *parts = together(layout.blank, *(partial(on_scan_grid, own, layout, HALF) for own in maps.values()))
+    claims = dict(zip(maps, parts, strict=True))
+    del parts  # so that each is freed once it is painted
     grid = layout.grid.crop(layout.grid.box_around(claims.values()))
     labels = Volume(np.zeros(grid.shape, np.uint8), grid)
     painted: dict[Finding, Finding] = {}
@@ -35,7 +39,7 @@ def paint(findings: Sequence[Finding], layout: Layout) -> tuple[sitk.Image, list
         own = _conceded(maps[finding], [maps[rival] for rival in painted])
         is_contested = volume_ml < (1 - _CONTESTED) * claimed_ml
         painted[finding] = replace(finding, probability=own, volume_ml=volume_ml).concerned("contested", is_contested)
-    return layout.to_image(labels), [painted.get(finding, finding) for finding in findings]
+    return layout.to_image(labels, blank), [painted.get(finding, finding) for finding in findings]
 
 
 def on_scan_grid(volume: Volume, layout: Layout, least: int = 1) -> Volume:

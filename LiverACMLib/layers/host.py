@@ -7,7 +7,7 @@ from ..errors import InputError
 from ..learning.autocontext import run
 from ..painting import on_scan_grid
 from ..scan.coverage import CoveredScan
-from ..scan.parallel import each
+from ..scan.parallel import together
 from ..scan.pieces import Pieces
 from ..scan.volume import HALF, Volume, merged
 from ..stages.anatomy import Anatomy
@@ -57,9 +57,15 @@ class Host:
     @functools.cached_property
     def trees(self) -> dict[int, Volume]:
         """The maps of those that can be seen."""
-        if "veins" not in self.model.scores or hides_veins(self.anatomy, self.interior):
-            return {}
-        return veins.visible_trees(self.maps, self.interior, self.scan.grid)
+        return {} if self._are_veins_hidden else self._trees
+
+    @functools.cached_property
+    def _trees(self) -> dict[int, Volume]:
+        return veins.visible_trees(self.maps, self.interior, self.scan.grid) if "veins" in self.model.scores else {}
+
+    @functools.cached_property
+    def _are_veins_hidden(self) -> bool:
+        return "veins" not in self.model.scores or hides_veins(self.anatomy, self.interior)
 
     @functools.cached_property
     def sides(self) -> SideLabelling:
@@ -100,7 +106,7 @@ class Host:
         if self.is_empty or not (self.model.network and self.model.sides):
             return
         _ = self.maps  # first, and with all cores
-        each(lambda part: part(), [lambda: self.trees, lambda: self.sides.quadrics, lambda: self.lesions])
+        together(lambda: self._trees, lambda: self._are_veins_hidden, lambda: self.sides.quadrics, lambda: self.lesions)
 
     def mask_of(self, probability: Volume) -> Volume:
         part = on_scan_grid(self.scan.cleared(probability), self.scan.layout, HALF)

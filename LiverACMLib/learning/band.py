@@ -1,6 +1,5 @@
 """Voxel-wise auto-context that spends its time only where the answer so far is in doubt."""
 
-import functools
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -51,7 +50,8 @@ class BandLabelling:
         maps = with_context(self.maps, self.probability)
         doubtful = self._doubtful(maps, spacing_mm)
         if is_chequered:
-            is_odd = functools.reduce(np.not_equal, np.ix_(*(np.arange(length) % 2 for length in doubtful.shape)))
+            z, y, x = (np.arange(length) % 2 > 0 for length in doubtful.shape)
+            is_odd = z[:, None, None] ^ (y[:, None] ^ x)
             self._between, doubtful = np.flatnonzero(doubtful & is_odd), doubtful & ~is_odd
         self._asked = np.flatnonzero(doubtful)
         outline = maps.get("context", 2 * spacing_mm, 1)

@@ -14,7 +14,7 @@ def blur(volume: Volume, passes: int = 1) -> Volume:
     voxels = volume.voxels
     for _ in range(passes):
         out = np.empty_like(voxels)
-        in_slabs(_blur, len(out), voxels, out)
+        in_slabs(_blur, len(out), voxels, out, voxels=out.size)
         voxels = out
     return volume.with_voxels(voxels)
 
@@ -38,7 +38,7 @@ def grown(voxels: np.ndarray) -> np.ndarray:
 def recode(volume: Volume, table: np.ndarray) -> Volume:
     """Replace each byte by its entry in a table of 256."""
     out = np.empty(volume.voxels.size, np.uint8)
-    in_slabs(_recode, len(out), volume.voxels.ravel(), table, out)
+    in_slabs(_recode, len(out), volume.voxels.ravel(), table, out, voxels=out.size)
     return volume.with_voxels(out)
 
 

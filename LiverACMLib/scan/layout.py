@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import SimpleITK as sitk
+from numpy.typing import DTypeLike
 
 from ..errors import InputError
 from .volume import Grid, Volume
@@ -56,13 +57,15 @@ class Layout:
     def millilitres(self, mask: np.ndarray) -> float:
         return float(np.count_nonzero(mask) * self.grid.voxel_ml * abs(np.linalg.det(self.axes)))
 
-    def to_image(self, part: Volume) -> sitk.Image:
+    def to_image(self, part: Volume, blank: sitk.Image | None = None) -> sitk.Image:
         """An image on the user's own grid that holds `part`, a crop of `self.grid`, and is zero elsewhere."""
-        patch = sitk.GetImageFromArray(np.flip(part.voxels, self._flipped).transpose(np.argsort(self._order)))
-        last = part.grid.origin + (np.array(part.grid.shape) - 1) * part.grid.spacing
-        corner = np.rint(np.minimum(self._index(part.grid.origin), self._index(last))).astype(int).tolist()
-        image = sitk.Image(self._size, patch.GetPixelID())
-        image[tuple(slice(first, first + size) for first, size in zip(corner, patch.GetSize(), strict=True))] = patch
+        image = self.blank(part.voxels.dtype) if blank is None else blank
+        voxels = np.flip(array_view(image, is_new=True).transpose(self._order), self._flipped)
+        voxels[self.grid.box_between(*part.grid.bounds)] = part.voxels
+        return image
+
+    def blank(self, kind: DTypeLike = np.uint8) -> sitk.Image:
+        image = sitk.Image(self._size, sitk.GetImageFromArray(np.zeros((1, 1, 1), kind)).GetPixelID())
         image.SetSpacing(self._spacing)
         image.SetOrigin(self._origin)
         image.SetDirection(self._direction)

@@ -4,7 +4,9 @@ Kernels release the GIL and run on an ordinary thread pool. Numba's own `prange`
 platform, its threading layer aborts the process after a fork or when two threads segment at once.
 """
 
+import collections
 import functools
+import operator
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -23,8 +25,9 @@ from .sources_digest import sources_digest
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
-# A pool's own threads see the default, so work that is already parallel runs its inner loops in place.
+# Work that is already parallel sees the default, and so runs its inner loops in place.
 _pool: ContextVar[tuple[ThreadPoolExecutor | None, int]] = ContextVar("pool", default=(None, 1))
+_LEAST_SHARED = 200_000  # a simple filter of fewer voxels is over before another thread has woken
 _native_pools = functools.cache(ThreadpoolController)
 
 
@@ -97,7 +100,7 @@ _one_blas_thread = _OneBlasThread()
 def using_threads(count: int | None = None) -> Iterator[None]:
     """Let `each` and `in_slabs` use `count` threads (all cores by default), with one BLAS thread in each."""
     count = count or available_cores()
-    pool = ThreadPoolExecutor(count) if count > 1 else None
+    pool = ThreadPoolExecutor(count - 1) if count > 1 else None
     token = _pool.set((pool, count))
     try:
         with _one_blas_thread, _limit_blas():  # the second is for a BLAS that has a limit for each thread
@@ -109,13 +112,45 @@ def using_threads(count: int | None = None) -> Iterator[None]:
 
 
 def each(function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
-    """Apply `function` to the items in parallel and return the values in order."""
-    pool, _ = _pool.get()
-    return list(pool.map(function, items) if pool else map(function, items))
+    """Apply `function` to the items in parallel and return the values in order.
+
+    The caller works too, and each thread takes the next item as it comes free: waking one costs more than many a task.
+    """
+    (pool, threads), waiting = _pool.get(), collections.deque(enumerate(items))
+    if not pool or len(waiting) < 2:
+        return [function(item) for _, item in waiting]
+    values: list[Any] = [None] * len(waiting)
+    errors: dict[int, BaseException] = {}
+
+    def work() -> None:
+        with suppress(IndexError):  # nothing is left
+            while not errors:
+                index, item = waiting.popleft()
+                try:
+                    values[index] = function(item)
+                except BaseException as error:
+                    errors[index] = error
+
+    helpers, token = [pool.submit(work) for _ in range(min(threads, len(values)) - 1)], _pool.set((None, 1))
+    try:
+        work()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    finally:
+        waiting.clear()
+        _pool.reset(token)
+    if errors:
+        raise errors[min(errors)]  # the one that a single thread would have met
+    return values
 
 
-def in_slabs(loop: Callable[..., object], length: int, *arguments: object) -> None:
-    """Call `loop(start, stop, *arguments)` in parallel on ranges that together cover `range(length)`."""
-    _, threads = _pool.get()
-    count = max(1, min(length, threads))
+def together(*tasks: Callable[[], Any]) -> list[Any]:
+    """The values of different tasks that would each keep only one core busy."""
+    return each(operator.call, tasks)
+
+
+def in_slabs(loop: Callable[..., object], length: int, *arguments: object, voxels: int = _LEAST_SHARED) -> None:
+    """Call `loop(start, stop, *arguments)` on the parts of `range(length)`, in parallel unless `voxels` are few."""
+    count = max(1, min(length, _pool.get()[1])) if voxels >= _LEAST_SHARED else 1
     each(lambda slab: loop(length * slab // count, length * (slab + 1) // count, *arguments), range(count))

@@ -30,7 +30,7 @@ def resample(volume: Volume, grid: Grid, window: tuple[float, float] = (0, FULL)
     stored = np.ascontiguousarray(np.flip(volume.voxels, flipped).transpose(order)).view()
     stored.flags.writeable = False  # numba would compile the kernel again for a writable array
     out = np.empty([grid.shape[axis] for axis in order], np.uint8)
-    in_slabs(_resample, len(out), stored, *tables, np.float32(window[0]), np.float32(window[1]), out)
+    in_slabs(_resample, len(out), stored, *tables, *map(np.float32, window), out, voxels=stored.size + 4 * out.size)
     return Volume(np.ascontiguousarray(out.transpose(np.argsort(order))), grid)
 
 

@@ -1,9 +1,9 @@
 """From the network's map to candidates for lesions, and to the one that a person has clicked."""
 
 import numpy as np
-from scipy import ndimage
 
 from ...learning.network import Network
+from ...scan.pieces import Pieces
 from ...scan.volume import FULL, HALF, Volume, as_bytes
 from .interior import LESION, Interior
 
@@ -14,13 +14,10 @@ _LEAST_RADIUS_MM = 3.0
 
 def candidates(lesions: Volume) -> Volume:
     """The map without the specks and the faint patches."""
-    kept = lesions.with_voxels(lesions.voxels.copy())
-    pieces, count = ndimage.label(kept.voxels >= HALF)
-    owners = pieces[inside := pieces > 0]
-    is_kept = np.bincount(owners, minlength=count + 1) * lesions.grid.voxel_ml >= LEAST_ML
-    is_kept &= np.bincount(owners[lesions.voxels[inside] >= _LEAST_PEAK], minlength=count + 1) > 0
-    kept.voxels[inside] *= is_kept[owners]
-    return kept
+    pieces = Pieces(lesions.with_voxels(lesions.voxels >= HALF))
+    has_core = np.bincount(pieces.numbers[lesions.voxels >= _LEAST_PEAK], minlength=len(pieces.sizes)) > 0
+    is_dropped = ~has_core | (pieces.sizes * lesions.grid.voxel_ml < LEAST_ML)
+    return lesions.with_voxels(lesions.voxels * ~pieces.mask(is_dropped))
 
 
 def clicked(network: Network, interior: Interior, point: np.ndarray) -> Volume:
@@ -30,7 +27,7 @@ def clicked(network: Network, interior: Interior, point: np.ndarray) -> Volume:
         apart_mm = own.grid.distances_from(point)
         gain = max(1, 0.9 * FULL / max(int(own.voxels[apart_mm <= apart_mm.min() + 2].max()), 40))
         raised = np.maximum(as_bytes(gain * own.voxels), as_bytes(HALF + 80 * (_LEAST_RADIUS_MM - apart_mm)))
-        pieces = ndimage.label(raised >= HALF)[0]
+        pieces = Pieces(own.with_voxels(raised >= HALF)).numbers
         is_own = pieces == max(pieces.flat[apart_mm.argmin()], 1)
         if not (apart_mm[is_own] > reach_mm - 4).any():
             break

@@ -3,14 +3,16 @@
 import numpy as np
 from scipy import ndimage
 
-from ...scan.filters import blur
+from ...scan.filters import blur, recode
 from ...scan.oriented import BYTES_PER_HU
 from ...scan.paths import paths_from
+from ...scan.pieces import Pieces
 from ...scan.resample import at_spacing, resample
 from ...scan.volume import FULL, HALF, Grid, Volume, as_bytes
-from .interior import HEPATIC, LEVEL, PORTAL, SPACING_MM, Interior
+from .interior import CAVA, HEPATIC, LEVEL, PORTAL, SPACING_MM, Interior
 
 _GAIN = 1.45  # a voxel is vein from a chance of about a third, as the network is shy of thin ones
+_CAVA_GAIN = as_bytes(np.arange(FULL + 1) / _GAIN)
 _LEAST_ML, _LEAST_CONTRAST_HU = 3.0, 12.0  # of a tree that contrast has reached
 _BEYOND = 14  # of the blurred liver, about 1 cm outside it
 _GAP, _ALONG = 0.3, 0.002  # what each mm costs a path, through no vein and through vein
@@ -38,7 +40,7 @@ def trees_from(maps: dict[int, Volume], interior: Interior, scan: Grid) -> dict[
     is_thick = scan.spacing > SPACING_MM
     shape, spacing, origin = (np.where(is_thick, getattr(own, part), getattr(grid, part)) for part in vars(grid))
     grid = Grid(tuple(shape.tolist()), spacing, origin)
-    portal, hepatic = (resample(maps[tree], grid) for tree in (PORTAL, HEPATIC))
+    portal, hepatic = resample(maps[PORTAL], grid), resample(_with_cava(maps), grid)
     near = resample(blur(interior.inside), grid).voxels > _BEYOND
     both = portal.with_voxels(
         as_bytes(_GAIN * np.arange(2 * FULL + 1))[portal.voxels + hepatic.voxels.astype(np.uint16)] * near
@@ -47,6 +49,13 @@ def trees_from(maps: dict[int, Volume], interior: Interior, scan: Grid) -> dict[
     first = _tree(both, is_portal, np.zeros(grid.shape, bool))
     second = _tree(both, ~is_portal & (first.voxels < HALF), _cava(hepatic, interior), first.voxels >= HALF)
     return {PORTAL: first, HEPATIC: second}
+
+
+def _with_cava(maps: dict[int, Volume]) -> Volume:
+    hepatic = maps[HEPATIC]
+    if CAVA not in maps:
+        return hepatic
+    return hepatic.with_voxels(np.minimum(hepatic.voxels, FULL - (cava := recode(maps[CAVA], _CAVA_GAIN).voxels)) + cava)
 
 
 def _nearer_to_portal_root(veins: Volume, portal: Volume, hepatic: Volume) -> np.ndarray:
@@ -77,8 +86,8 @@ def _cava(hepatic: Volume, interior: Interior) -> np.ndarray:
 def _tree(veins: Volume, is_own: np.ndarray, passage: np.ndarray, barred: np.ndarray | None = None) -> Volume:
     """The largest piece, and each that a short enough path through likely vein joins to it."""
     own = veins.voxels * is_own
-    pieces, count = ndimage.label(own >= HALF)
-    if not count:
+    pieces = Pieces(veins.with_voxels(own >= HALF)).numbers
+    if not pieces.any():
         return veins.with_voxels(np.zeros_like(own))
     open_ = (blur(veins.with_voxels(own)).voxels > 1) | passage
     open_ &= ~barred if barred is not None else True

@@ -8,6 +8,7 @@ from ...findings import Finding
 from ...learning.autocontext import run
 from ...learning.maps import Maps, whole_scan_maps
 from ...scan.oriented import Scan
+from ...scan.parallel import together
 from ...scan.volume import HALF
 from ...structures import LIVER
 from ..anatomy import Anatomy
@@ -27,8 +28,11 @@ def find_liver(anatomy: Anatomy, model: LiverModel, begin: Callable[[str], None]
     evidence = outline_liver(scan, model, begin, anatomy.whole)
     if evidence is None:
         return nothing
-    confidence = float(model.calibration.expected_dice(evidence.signs(scan.grid.spacing.max())))
-    is_unsure, in_abdomen = threshold is not None and confidence < threshold, anatomy.is_in_abdomen(evidence.fused)
+    signs, in_abdomen = together(
+        lambda: evidence.signs(scan.grid.spacing.max()), lambda: anatomy.is_in_abdomen(evidence.fused)
+    )
+    confidence = float(model.calibration.expected_dice(signs))
+    is_unsure = threshold is not None and confidence < threshold
     # A model that cannot judge itself may be of patients unlike any that the anatomy's classifier has met.
     least = limits.beyond_doubt if not in_abdomen else 0 if anatomy.is_trunk else limits.sure
     is_stray = threshold is not None and confidence < least
@@ -81,6 +85,8 @@ def outline_liver(
         start_outline(around, fused, second=field.sketch), model.outline, model.surface, around, scan
     )
     rival = float(np.sum(locating.probability.voxels >= HALF) / np.sum(located.voxels >= HALF) - 1)
-    liver = finish_liver(surface, outline, field.sketch, scan.grid)
-    lump = sketch and lump_beside(locating.probability, outline, scan.axes)
+    liver, lump = together(
+        lambda: finish_liver(surface, outline, field.sketch, scan.grid),
+        lambda: sketch and lump_beside(locating.probability, outline, scan.axes),
+    )
     return Evidence(liver, field, regions, opinions, fused, outline, rival, lump)
