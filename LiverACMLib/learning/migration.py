@@ -26,6 +26,7 @@ _REFINERS = {
 
 
 def up_to_date(tree: Tree, version: int) -> Tree:
+    """Format 4 needs no step: it differs only in that the layers' network could not know the vena cava."""
     for step in (_from_format_1, _from_format_2, _from_format_3)[version - 1 :]:
         tree = step(tree)
     return tree

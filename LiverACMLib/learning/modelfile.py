@@ -12,7 +12,7 @@ import numpy as np
 
 from ..errors import InputError
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 MAX_BYTES = 256 << 20
 
 Tree = dict[str, Any]

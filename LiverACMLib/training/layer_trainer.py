@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -19,12 +19,12 @@ from ..stages.layers.lesions import candidates
 from ..stages.layers.veins import visible_trees
 from .interior_lessons import InteriorLesson
 from .layer_cases import Division, LayerCase
-from .network_trainer import NetworkPlan, train_out_of_fold
+from .network_trainer import FINE_NETWORK, NetworkPlan, train_out_of_fold
 from .segment_trainer import SegmentRecipe, train_segments
 
 _CLASSES = {"veins": (PORTAL, HEPATIC), "lesions": (LESION,)}
-_ATTENTION = 1.4, 1.4, 2.2, 0.5  # by class
-_NETWORK = NetworkPlan(6500, is_fine=True, sizes=((32, 48, 48), (48, 64, 64)), chances=(0.8, 0.2))
+_ATTENTION = 1.3, 1.3, 2.6, 0.5  # by class
+_NETWORK = replace(FINE_NETWORK, updates=9000, half_effort=0.1, chances=(0.9, 0.1))
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,9 @@ from ..stages.orientation import BALLOT_READOUTS
 from .adamw import AdamW
 from .atlases import shape_atlases
 from .cases import Case
-from .network_trainer import NetworkPlan
+from .network_trainer import FINE_NETWORK, NetworkPlan
 from .probe_sets import across_the_surface, along_the_outline, in_the_body, in_the_box
 from .sequence_trainer import StepPlan
-
-LIVER_NETWORK = NetworkPlan(6000, is_fine=True, sizes=((32, 48, 48), (48, 64, 64)), chances=(0.8, 0.2))
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ class Recipe:
     surface_copies: int = 200  # of those, how many go on to the 1.5 mm steps, which need less variety and more memory
     samples: int = 1_200_000  # sites that each classifier learns from
     updates: int = 5000  # batches that it learns from
-    network: NetworkPlan | None = LIVER_NETWORK
+    network: NetworkPlan | None = FINE_NETWORK
     switches: Switches = field(default_factory=Switches)
 
     def copies_of(self, cases: int) -> int:

@@ -13,7 +13,6 @@ from .backpropagation import Slopes, backpropagate, slope_of_loss
 from .lessons import Lesson
 from .muon import Muon
 
-_HALF_EFFORT = 0.3  # the updates that a network of half the patients gets
 _BACKGROUND = 0.2  # the patches that are centred anywhere, against those on structures
 
 
@@ -22,6 +21,7 @@ class NetworkPlan:
     updates: int = 7000
     patches: int = 2  # for each update
     channels: tuple[int, ...] = (32, 48, 64, 64)
+    half_effort: float = 0.3  # the share of the updates that a network of half the patients gets
     rate: float = 0.012
     decay: float = 0.06
     is_fine: bool = False  # it answers for each voxel, and not for each eight
@@ -29,6 +29,10 @@ class NetworkPlan:
     # whole scan, and takes the air beside the patient for lung.
     sizes: tuple[tuple[int, int, int], ...] = (32, 48, 48), (48, 64, 64), (16, 112, 128)
     chances: tuple[float, ...] = 0.7, 0.2, 0.1  # of each size
+
+
+# For the liver's box, which has no air to get lost in.
+FINE_NETWORK = NetworkPlan(6000, is_fine=True, sizes=((32, 48, 48), (48, 64, 64)), chances=(0.8, 0.2))
 
 
 def train_out_of_fold(
@@ -39,7 +43,7 @@ def train_out_of_fold(
     # Patients with the same organs drawn are dealt out in turn, so that each half can learn them all.
     drawn = {lesson.patient: lesson.kind for lesson in lessons}
     patients = sorted(random.permutation(list(drawn)).tolist(), key=drawn.__getitem__)
-    halves, short = (patients[::2], patients[1::2]), replace(plan, updates=int(_HALF_EFFORT * plan.updates))
+    halves, short = (patients[::2], patients[1::2]), replace(plan, updates=int(plan.half_effort * plan.updates))
     randoms = random.spawn(2)
 
     def train_without(half: int) -> Network:

@@ -66,7 +66,7 @@ def train_segments(
         recipe.plans(random), examples, recipe.samples, random, lambda step: report(f"segments: {step}")
     )
     quadrics = each(lambda labelling: labelling.quadrics, labellings[: 2 * len(divisions)])
-    shifts = np.array(each(lambda pair: _shifts(*pair), zip(divisions, quadrics, strict=False)))
+    shifts = np.array(each(lambda pair: _shifts(*pair), zip(divisions, labellings, strict=False)))
     dices, errors_mm = zip(*each(lambda pair: _errors(*pair), zip(divisions, quadrics, strict=False)), strict=True)
     builds = np.array([labelling.build for labelling in labellings[: len(quadrics)]])
     usual = Usual(
@@ -90,8 +90,8 @@ def _errors(division: Division, quadrics: np.ndarray) -> tuple[float, list[float
     return float(np.mean([dice(found.voxels == n, true.voxels == n) for n in range(1, 9)])), errors_mm
 
 
-def _shifts(division: Division, quadrics: np.ndarray) -> np.ndarray:
-    points = SideLabelling(division.shape).points
+def _shifts(division: Division, labelling: SideLabelling) -> np.ndarray:
+    points, quadrics = labelling.points, labelling.quadrics
     sides, positions = SIDES[:, division.segments.at(points)], division.shape.positions(points)
     shifts = np.zeros((len(BOUNDARIES), 4))
     for shift, found, true, side in zip(shifts, quadrics, fitted(division.shape, points, sides), sides, strict=True):

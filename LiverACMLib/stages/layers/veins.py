@@ -55,7 +55,9 @@ def _with_cava(maps: dict[int, Volume]) -> Volume:
     hepatic = maps[HEPATIC]
     if CAVA not in maps:
         return hepatic
-    return hepatic.with_voxels(np.minimum(hepatic.voxels, FULL - (cava := recode(maps[CAVA], _CAVA_GAIN).voxels)) + cava)
+    return hepatic.with_voxels(
+        np.minimum(hepatic.voxels, FULL - (cava := recode(maps[CAVA], _CAVA_GAIN).voxels)) + cava
+    )
 
 
 def _nearer_to_portal_root(veins: Volume, portal: Volume, hepatic: Volume) -> np.ndarray:
