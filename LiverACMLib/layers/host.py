@@ -92,8 +92,10 @@ class Host:
     @functools.cached_property
     def veins(self) -> Volume:
         """They reach a little beyond the liver, to the portal trunk and into the vena cava."""
-        masks = [(value, self.mask_of(tree)) for value, tree in reversed(self.trees.items())]
-        return Pieces(merged(masks)).largest_only() if masks else self.liver.grid.nothing()
+        if not self.trees:
+            return self.liver.grid.nothing()
+        maps = {value: self._on_scan_grid(tree) for value, tree in reversed(self.trees.items())}
+        return Pieces(merged(veins.sharpened(maps, self.interior, self.scan).items())).largest_only()
 
     @functools.cached_property
     def lesions(self) -> Volume:
@@ -109,8 +111,11 @@ class Host:
         together(lambda: self._trees, lambda: self._are_veins_hidden, lambda: self.sides.quadrics, lambda: self.lesions)
 
     def mask_of(self, probability: Volume) -> Volume:
-        part = on_scan_grid(self.scan.cleared(probability), self.scan.layout, HALF)
+        part = self._on_scan_grid(probability)
         return part.with_voxels(part.voxels >= HALF)
+
+    def _on_scan_grid(self, probability: Volume) -> Volume:
+        return on_scan_grid(self.scan.cleared(probability), self.scan.layout, HALF)
 
     def clipped(self, labels: Volume) -> Volume:
         """Without what lies outside the liver."""

@@ -32,7 +32,7 @@ class Perceptron:
     def predict(self, features: np.ndarray) -> np.ndarray:
         """Probabilities (n,), or (outputs, n) if there are several, for bytes of shape (features, n)."""
         log_odds = np.empty((len(self.biases[-1]), features.shape[1]), np.float32)
-        _predict(np.ascontiguousarray(features, np.uint8), *self._packed, log_odds)
+        _predict(np.ascontiguousarray(features, np.uint8), *self._packed, self._packed[1].max(), log_odds)
         return logistic(log_odds if len(log_odds) > 1 else log_odds[0])
 
     @functools.cached_property
@@ -47,8 +47,8 @@ def logistic(log_odds: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _predict(features: np.ndarray, packed: np.ndarray, sizes: np.ndarray, log_odds: np.ndarray) -> None:
-    count, room = features.shape[1], _AT_ONCE * sizes.max()
+def _predict(features: np.ndarray, packed: np.ndarray, sizes: np.ndarray, widest: int, log_odds: np.ndarray) -> None:
+    count, room = features.shape[1], _AT_ONCE * widest
     values = np.empty(2 * room, np.float32)  # layers take turns to read one half and write the other
     for first in range(0, count, _AT_ONCE):
         rows = min(_AT_ONCE, count - first)

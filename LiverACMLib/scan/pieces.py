@@ -27,7 +27,8 @@ class Pieces:
     @functools.cached_property
     def numbers(self) -> np.ndarray:
         """Each voxel's piece."""
-        _fill(self._starts, self._stops, self._of_run, (numbers := np.zeros(self._labels.grid.shape, np.int32)).ravel())
+        numbers = np.zeros(self._labels.grid.shape, np.int32)
+        numbers[self._labels.voxels > 0] = np.repeat(self._of_run, self._stops - self._starts)
         return numbers
 
     @property

@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from .parallel import in_slabs, kernel
+from .parallel import in_slabs, inlined, kernel
 from .volume import FULL, Grid, Volume, storage_order
 
 # Weights are multiples of 1/1024, so sums of whole numbers are exact in any order. That is what makes the labels
@@ -63,13 +63,19 @@ def _taps(length: int, count: int, first: float, step: float, flipped: bool) -> 
     )
 
 
+@inlined
+def _span(taps: np.ndarray) -> tuple[int, int]:
+    """They run one way or the other."""
+    return int(min(taps[0, 0], taps[-1, -1])), int(max(taps[0, 0], taps[-1, -1])) + 1
+
+
 @kernel
 def _resample(
     start: int, stop: int, source: np.ndarray,
     z_taps: np.ndarray, z_weights: np.ndarray, y_taps: np.ndarray, y_weights: np.ndarray,
     x_taps: np.ndarray, x_weights: np.ndarray, low: np.float32, high: np.float32, out: np.ndarray,
 ) -> None:  # fmt: skip
-    y0, y1, x0, x1 = int(y_taps.min()), int(y_taps.max()) + 1, int(x_taps.min()), int(x_taps.max()) + 1
+    y0, y1, x0, x1 = _span(y_taps) + _span(x_taps)
     plane = np.empty((y1 - y0, x1 - x0), np.float32)
     row = np.empty(source.shape[2], np.float64)
     span = row[x0:x1]

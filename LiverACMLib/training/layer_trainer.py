@@ -24,7 +24,7 @@ from .segment_trainer import SegmentRecipe, train_segments
 
 _CLASSES = {"veins": (PORTAL, HEPATIC), "lesions": (LESION,)}
 _ATTENTION = 1.3, 1.3, 2.6, 0.5  # by class
-_NETWORK = replace(FINE_NETWORK, updates=9000, half_effort=0.1, chances=(0.9, 0.1))
+_NETWORK = replace(FINE_NETWORK, updates=7500, half_effort=0.1, chances=(0.9, 0.1))
 
 
 @dataclass(frozen=True)

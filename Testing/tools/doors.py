@@ -1,14 +1,20 @@
 """The benchmark's figures for every way in and out but the plain command."""
 
 import copy
+import itertools
 import os
 import sys
 import tempfile
+from dataclasses import replace
 
 import numpy as np
 import SimpleITK as sitk
 from pydicom.uid import generate_uid
 
+from LiverACMLib import Worklist
+from LiverACMLib.cohort.listing import own_columns, store_entries, stored_entries
+from LiverACMLib.cohort.records import record_path
+from LiverACMLib.scan.source import read_source
 from Testing.conftest import SHARED_SCANS
 from Testing.dicoms import real_series, set_pixels
 from Testing.tools.timing import LIVERACM, run_command, seconds_for, time_stages
@@ -87,6 +93,24 @@ def slicer_door(scan):
     names = "a correction in memory s", "  in Slicer, to the figures s", "  and to the 3-D view s"
     segmenting = {"Slicer, click to node s": float(to_node), "Slicer, click to 3-D view s": float(to_view)}
     return segmenting | dict(zip(names, map(float, correcting), strict=True))
+
+
+def worklist_doors(out, count=2000):
+    """Opening a batch's second case, and listing the batch once links to its cases have made it a long one."""
+    work = Worklist(out)
+    first, *_, last = work.cases() * 2
+    work.open(first.case)
+    figures = {"opening the next case s": seconds_for(lambda: work.open(last.case))}
+    figures["  reading its scan s"] = seconds_for(lambda: read_source(work.scans_folder() / last.input))
+    entries = []
+    for number, entry in zip(range(count), itertools.cycle(stored_entries(out))):
+        row = replace(entry.row, case=number + 1, labels=f"link-{number}.nii.gz")
+        (out / row.labels).symlink_to(out / entry.row.labels)
+        record_path(out, row.labels).symlink_to(record_path(out, entry.row.labels))
+        entries.append(replace(entry, row=row))
+    store_entries(out, entries, own_columns(out))
+    code = f"import LiverACMLib, sys; assert len(LiverACMLib.Worklist(sys.argv[1]).cases()) == {count}"
+    return figures | {f"listing {count} cases, new Python s": run_command([sys.executable, "-c", code, out])[0]}
 
 
 def start_up(scan):

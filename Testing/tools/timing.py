@@ -40,7 +40,8 @@ def seconds_for(function):
 def time_stages(image, **settings):
     """The seconds of one `segment`, and each stage's share of them in per cent."""
     marks = [("check", time.perf_counter())]
-    segment(image, progress=lambda stage: marks.append((stage, time.perf_counter())), **settings)
+    result = segment(image, progress=lambda stage: marks.append((stage, time.perf_counter())), **settings)
+    result.headline()  # the layers' volumes and verdicts are worked out when they are first asked for
     marks.append(("", time.perf_counter()))
     seconds, shares = marks[-1][1] - marks[0][1], defaultdict(float)
     for (stage, start), (_, end) in itertools.pairwise(marks):

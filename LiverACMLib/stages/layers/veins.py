@@ -4,60 +4,86 @@ import numpy as np
 from scipy import ndimage
 
 from ...scan.filters import blur, recode
-from ...scan.oriented import BYTES_PER_HU
+from ...scan.interpolate import interpolate
+from ...scan.oriented import BYTES_PER_HU, OrientedScan
 from ...scan.paths import paths_from
 from ...scan.pieces import Pieces
 from ...scan.resample import at_spacing, resample
-from ...scan.volume import FULL, HALF, Grid, Volume, as_bytes
-from .interior import CAVA, HEPATIC, LEVEL, PORTAL, SPACING_MM, Interior
+from ...scan.volume import FULL, HALF, Grid, Volume, as_bytes, room_for
+from .interior import CAVA, HEPATIC, LESION, LEVEL, PORTAL, Interior, windowed
 
-_GAIN = 1.45  # a voxel is vein from a chance of about a third, as the network is shy of thin ones
-_CAVA_GAIN = as_bytes(np.arange(FULL + 1) / _GAIN)
+_LIKELY = 90  # the byte of a map from which a voxel is probably vein
+# The network draws bright veins too wide and faint ones too thin. So the byte at which its map is cut moves, within
+# limits, as if to give the veins their usual share of a liver.
+_USUAL_SHARE, _USUAL_CUT, _CUTS, _PULL = 0.036, 108, (55, 190), 0.7
+_FINE_MM, _PER_BYTE = 1.0, 6.3  # what a voxel's byte gains for each by which it is brighter at this spacing
 _LEAST_ML, _LEAST_CONTRAST_HU = 3.0, 12.0  # of a tree that contrast has reached
 _BEYOND = 14  # of the blurred liver, about 1 cm outside it
-_GAP, _ALONG = 0.3, 0.002  # what each mm costs a path, through no vein and through vein
+_GAP, _ALONG = 1.0, 0.002  # what each mm costs a path, through no vein and through vein
+_FAINT = 20  # a voxel under this byte is too far from any vein to join its edge
 _SURE = 90  # a voxel whose own tree leads by this byte stays with it
 _FIRM = 190  # a voxel with this byte stays joined to its neighbours on a finer grid
+_JOINS = (0, 0.1, 2), (4, 12, 30)  # a piece of so many mL may be joined by a path of this cost
 _CAVA_COST = 0.3  # for each mm; one through tissue that shows no vein costs 1
 
 
 def visible_trees(maps: dict[int, Volume], interior: Interior, scan: Grid) -> dict[int, Volume]:
     """Until contrast has reached the hepatic veins, what looks like the portal tree may be the artery beside it."""
-    trees = {value: tree for value, tree in trees_from(maps, interior, scan).items() if can_be_seen(tree, interior)}
+    grid = _as_thick_as(scan, maps[PORTAL].grid)
+    own = {number: resample(maps[number], grid) for number in maps.keys() - {LESION}}
+    both = np.minimum(own[PORTAL].voxels, FULL - own[HEPATIC].voxels) + own[HEPATIC].voxels
+    inside = resample(interior.inside, grid).voxels >= HALF
+    likely, ct = inside & (both > _LIKELY), resample(interior.ct, grid).voxels
+    share = np.count_nonzero(likely) / max(np.count_nonzero(inside), 1)
+    cut = np.clip(_USUAL_CUT * (share / _USUAL_SHARE) ** _PULL, *_CUTS)
+    veins = recode(Volume(both, grid), as_bytes(np.interp(np.arange(FULL + 1), [0, cut, FULL], [0, HALF, FULL])))
+
+    def can_be_seen(tree: Volume) -> bool:
+        levels = ct[likely & (tree.voxels >= HALF)]
+        is_large = len(levels) * grid.voxel_ml >= _LEAST_ML
+        return is_large and bool(np.median(levels) - LEVEL >= _LEAST_CONTRAST_HU * BYTES_PER_HU)
+
+    trees = {value: tree for value, tree in _trees_in(veins, own, interior).items() if can_be_seen(tree)}
     return trees if HEPATIC in trees else {}
 
 
-def can_be_seen(tree: Volume, interior: Interior) -> bool:
-    inside = (tree.voxels >= HALF) & (resample(interior.inside, tree.grid).voxels >= HALF)
-    if np.count_nonzero(inside) * tree.grid.voxel_ml < _LEAST_ML:
-        return False
-    return bool(np.median(resample(interior.ct, tree.grid).voxels[inside]) - LEVEL >= _LEAST_CONTRAST_HU * BYTES_PER_HU)
+def sharpened(trees: dict[int, Volume], interior: Interior, scan: OrientedScan) -> dict[int, Volume]:
+    """From maps on the scan's own voxels, masks. Each edge takes in the bright voxels that 1.5 mm had blurred away."""
+    fine = windowed(scan, _as_thick_as(scan.grid, room_for(trees.values()).with_spacing(_FINE_MM)), interior.level_hu)
+
+    def mask_of(tree: Volume) -> Volume:
+        mask = tree.voxels >= HALF
+        points = tree.grid.points(edge := np.flatnonzero((tree.voxels > _FAINT) & ~mask))
+        brighter = interpolate(fine, points)[0] - interpolate(interior.ct, points)[0]
+        mask.ravel()[edge] = tree.voxels.ravel()[edge] + _PER_BYTE * brighter >= HALF
+        return tree.with_voxels(mask)
+
+    return {value: mask_of(tree) for value, tree in trees.items()}
 
 
-def trees_from(maps: dict[int, Volume], interior: Interior, scan: Grid) -> dict[int, Volume]:
-    """Each tree's map, in one piece. Slices that are thicker than the maps' are kept as the scan has them."""
-    grid, own = maps[PORTAL].grid, scan.crop(scan.box_between(*maps[PORTAL].grid.bounds))
-    is_thick = scan.spacing > SPACING_MM
+def _as_thick_as(scan: Grid, grid: Grid) -> Grid:
+    """The grid, but with the scan's own voxels along any axis where those are thicker."""
+    own, is_thick = scan.crop(scan.box_between(*grid.bounds)), scan.spacing > grid.spacing
     shape, spacing, origin = (np.where(is_thick, getattr(own, part), getattr(grid, part)) for part in vars(grid))
-    grid = Grid(tuple(shape.tolist()), spacing, origin)
-    portal, hepatic = resample(maps[PORTAL], grid), resample(_with_cava(maps), grid)
-    near = resample(blur(interior.inside), grid).voxels > _BEYOND
-    both = portal.with_voxels(
-        as_bytes(_GAIN * np.arange(2 * FULL + 1))[portal.voxels + hepatic.voxels.astype(np.uint16)] * near
-    )
-    is_portal = _nearer_to_portal_root(both, portal, hepatic)
-    first = _tree(both, is_portal, np.zeros(grid.shape, bool))
-    second = _tree(both, ~is_portal & (first.voxels < HALF), _cava(hepatic, interior), first.voxels >= HALF)
+    return Grid(tuple(shape.tolist()), spacing, origin)
+
+
+def _trees_in(veins: Volume, maps: dict[int, Volume], interior: Interior) -> dict[int, Volume]:
+    """Each tree's map, in one piece."""
+    both, portal, hepatic = veins.voxels, maps[PORTAL], maps[HEPATIC]
+    if CAVA in maps:
+        cava = _largest(maps[CAVA]).voxels
+        both, hepatic = np.maximum(both, cava), hepatic.with_voxels(np.maximum(hepatic.voxels, cava))
+    veins = veins.with_voxels(both * (resample(blur(interior.inside), veins.grid).voxels > _BEYOND))
+    is_portal = _nearer_to_portal_root(veins, portal, hepatic)
+    first = _tree(veins, is_portal, np.zeros(veins.grid.shape, bool))
+    second = _tree(veins, ~is_portal & (first.voxels < HALF), _meeting_place(hepatic, interior), first.voxels >= HALF)
     return {PORTAL: first, HEPATIC: second}
 
 
-def _with_cava(maps: dict[int, Volume]) -> Volume:
-    hepatic = maps[HEPATIC]
-    if CAVA not in maps:
-        return hepatic
-    return hepatic.with_voxels(
-        np.minimum(hepatic.voxels, FULL - (cava := recode(maps[CAVA], _CAVA_GAIN).voxels)) + cava
-    )
+def _largest(probability: Volume) -> Volume:
+    piece = Pieces(probability.with_voxels(probability.voxels > _LIKELY)).largest_only()
+    return piece.with_voxels(probability.voxels * piece.voxels)
 
 
 def _nearer_to_portal_root(veins: Volume, portal: Volume, hepatic: Volume) -> np.ndarray:
@@ -77,7 +103,7 @@ def _nearer_to_portal_root(veins: Volume, portal: Volume, hepatic: Volume) -> np
     return is_portal
 
 
-def _cava(hepatic: Volume, interior: Interior) -> np.ndarray:
+def _meeting_place(hepatic: Volume, interior: Interior) -> np.ndarray:
     """Where the hepatic veins may meet: at the back of the liver's edge or beyond it, and no darker than liver."""
     grid = hepatic.grid
     near = resample(blur(at_spacing(hepatic, 6.0), 8), grid).voxels > 1
@@ -109,7 +135,7 @@ def _tree(veins: Volume, is_own: np.ndarray, passage: np.ndarray, barred: np.nda
         path = [entry]
         while not is_kept[path[-1]]:
             path.append(before[path[-1]])
-        if apart[entry] - apart[path[-1]] <= min(2 + 12 * np.sqrt(sizes[piece_of[entry]] * veins.grid.voxel_ml), 20):
+        if apart[entry] - apart[path[-1]] <= np.interp(sizes[piece_of[entry]] * veins.grid.voxel_ml, *_JOINS):
             is_kept[path] = is_kept[members[piece_of[entry]]] = True
     kept = np.zeros(own.shape, np.uint8)
     kept.ravel()[nodes[is_kept]] = FULL
