@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from .segmentation import segment
 
 __all__ = ["InputError", "Result", "Worklist", "__version__", "batch", "evaluate", "from_labels", "segment"]
-__version__ = "0.5.0"
+__version__ = "0.6.0"
 
 # Each is loaded on first use, so that `liveracm --help` and Slicer's start-up do not wait for numba.
 _HOMES = {

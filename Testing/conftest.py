@@ -6,12 +6,13 @@ import SimpleITK as sitk
 from hypothesis import settings
 
 import LiverACMLib
+from LiverACMLib.example import example_ct
 from LiverACMLib.model import Model, save_model
 from LiverACMLib.scan.parallel import using_threads
 from LiverACMLib.structures import LIVER
 from LiverACMLib.training.cases import all_cases, load_case
 from LiverACMLib.training.liver_trainer import train_liver
-from Testing.dicoms import real_series, saved
+from Testing.dicoms import real_series, saved, series_of
 from Testing.phantoms import TINY, write_cases
 
 SHARED_SCANS = Path(__file__).parents[2] / "shared" / "data" / "scans"
@@ -37,9 +38,20 @@ def scans():
 
 
 @pytest.fixture(scope="session")
-def portal(scans):
-    """A whole liver with a tumour, at full resolution and in the full range of HU."""
-    return sitk.ReadImage(scans / "hcc007-portal.nii.gz")
+def example():
+    """It stands in for the shared scans where they are missing. A test that needs their patients asks for `scans`."""
+    try:
+        return sitk.Cast(sitk.DICOMOrient(sitk.ReadImage(example_ct()), "LPS"), sitk.sitkInt16)
+    except LiverACMLib.InputError as error:
+        pytest.skip(f"needs the real scans in ../shared/data/scans, or the example: {error}")
+
+
+@pytest.fixture(scope="session")
+def portal(request):
+    """A whole liver at full resolution and in the full range of HU. That of the shared scan has a tumour."""
+    if not SHARED_SCANS.is_dir():
+        return request.getfixturevalue("example")[:, :, :75]
+    return sitk.ReadImage(SHARED_SCANS / "hcc007-portal.nii.gz")
 
 
 @pytest.fixture(scope="session")
@@ -87,8 +99,8 @@ def phantom_model(phantom_cases, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def slices(scans):
-    return real_series(scans)
+def slices(request):
+    return real_series(SHARED_SCANS) if SHARED_SCANS.is_dir() else series_of(request.getfixturevalue("example"))
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,7 @@ import zipfile
 
 import numpy as np
 import pydicom
+import SimpleITK as sitk
 from pydicom.datadict import dictionary_VR
 from pydicom.dataelem import RawDataElement
 from pydicom.tag import Tag
@@ -27,6 +28,35 @@ def real_series(scans):
         set_pixels(dataset, dataset.pixel_array[::2, ::2])
         dataset.PixelSpacing = [2 * length for length in dataset.PixelSpacing]
         dataset.PatientName = dataset.SeriesDescription = PLANTED_NAME
+    return slices
+
+
+def series_of(ct):
+    """A series like the real one, on its grid and with its kind of header, from a CT in LPS."""
+    corner = np.subtract(ct.GetOrigin(), (95, 95, 0)).tolist()
+    grid = (256, 256, 79), sitk.Transform(), sitk.sitkLinear, corner, (2.1484375, 2.1484375, 3)
+    (first,) = item(
+        **dict.fromkeys(("AccessionNumber", "ReferringPhysicianName", "PatientBirthDate", "StudyID"), ""),
+        **{name: generate_uid() for name in ("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID")},
+        **dict.fromkeys(("StudyDate", "SeriesDate", "AcquisitionDate"), "20120706"),
+        **dict.fromkeys(("StudyTime", "SeriesTime", "AcquisitionTime"), "112419"),
+        SpecificCharacterSet="ISO_IR 192", PatientName=PLANTED_NAME, SeriesDescription=PLANTED_NAME,
+        SOPClassUID=pydicom.uid.CTImageStorage, Modality="CT", ImageType=["ORIGINAL", "PRIMARY", "AXIAL"],
+        PatientID="Example-CT_001", PatientSex="O", PatientPosition="HFS", Manufacturer="", KVP=120,
+        SeriesNumber=201, AcquisitionNumber=1, PositionReferenceIndicator="", ConvolutionKernel="B",
+        ImageOrientationPatient=[1, 0, 0, 0, 1, 0], PixelSpacing=[2.1484375] * 2, SliceThickness=3,
+        SamplesPerPixel=1, PhotometricInterpretation="MONOCHROME2", PixelRepresentation=0,
+        BitsAllocated=16, BitsStored=12, HighBit=11, RescaleIntercept=-1000, RescaleSlope=1,
+    )  # fmt: skip
+    first.ensure_file_meta()
+    first.file_meta.TransferSyntaxUID = pydicom.uid.ImplicitVRLittleEndian
+    slices = []
+    for index, hu in enumerate(sitk.GetArrayFromImage(sitk.Resample(ct, *grid, defaultPixelValue=-1000))[::-1]):
+        position = [-275, -178.1, round(484.91 - 3 * index, 2)]
+        (dataset,) = altered([first], InstanceNumber=index + 1, ImagePositionPatient=position)
+        set_pixels(dataset, hu.clip(-1000, 3095) + 1000)
+        pydicom.dcmwrite(stream := io.BytesIO(), dataset, enforce_file_format=True)
+        slices.append(pydicom.dcmread(io.BytesIO(stream.getvalue())))
     return slices
 
 

@@ -20,7 +20,7 @@ import LiverACMLib
 from ..errors import InputError
 from ..export.files import check_suffix, staged
 from ..export.formats import LABEL_SUFFIXES, REPORT_SUFFIXES, SUMMARY_SUFFIXES, Outputs
-from ..scan.memory import require_room_to_work
+from ..scan.memory import hand_back, require_room_to_work
 from ..scan.names import beside
 from ..scan.reading import read_image
 from ..scan.source import read_source
@@ -53,7 +53,7 @@ def segment(
         files.check(source)
         require_room_to_work(source.image.GetNumberOfPixels(), threads)
         result = LiverACMLib.segment(
-            source, organs=organs, layers=layers, model=model, threads=threads, progress=_explain_wait
+            source, organs=organs, layers=layers, model=model, threads=threads, progress=_on_stage
         )
         with _quietly():
             write(result)
@@ -124,7 +124,7 @@ def plan(
             result = LiverACMLib.from_labels(source, labels, layers="all", model=model, threads=threads)
             result = _signed(result, reviewer) if reviewed else result
         else:
-            result = LiverACMLib.segment(source, layers="all", model=model, threads=threads, progress=_explain_wait)
+            result = LiverACMLib.segment(source, layers="all", model=model, threads=threads, progress=_on_stage)
         planned = result.plan(remove, plane=None, **body)
         with _quietly():
             write(replace(planned.result, planned=planned))
@@ -139,7 +139,7 @@ def example(output: Path, overwrite: bool) -> None:
     with staged([output], overwrite) as drafts:
         ct = read_image(example_ct())
         require_room_to_work(ct.GetNumberOfPixels(), None)
-        result = LiverACMLib.segment(ct, progress=_explain_wait)
+        result = LiverACMLib.segment(ct, progress=_on_stage)
         result_in_planes(result, result.headline()).save(drafts[output], "PNG")
     print(result.headline(), *result.reasons, f"Picture: {output.resolve()}", sep="\n")
 
@@ -276,9 +276,11 @@ def _reporter() -> Callable[[str], None]:
     return report
 
 
-def _explain_wait(stage: str) -> None:
+def _on_stage(stage: str) -> None:
     if stage == "compile":
         print("Compiling for this computer. Only the first run of its kind does this.", file=sys.stderr, flush=True)
+    elif stage == "labels":
+        hand_back()  # or their image would come on top of all that the stages had used
 
 
 @contextmanager

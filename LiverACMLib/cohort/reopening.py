@@ -10,12 +10,15 @@ from ..errors import InputError
 from ..request import request_for
 from ..result import Result
 from ..review.label_files import LabelChoice
-from ..scan.layout import Layout
+from ..scan.layout import Layout, array_view
+from ..scan.overlap import dice
 from ..scan.source import Source
 from ..segmentation import segment
 from .records import Record
 from .tasks import tasks_at
 from .work import is_same_scan, model_in, read_scan
+
+_ROUNDED_DICE = 0.99
 
 
 def scan_of(record: Record, folder: Path) -> Source:
@@ -27,7 +30,10 @@ def scan_of(record: Record, folder: Path) -> Source:
 
 
 def with_places(result: Result, model: Path | None, threads: int | None) -> Result:
-    """A mask does not hold the model's doubt, so the same model is run again. It is used only if every voxel agrees."""
+    """A mask does not hold the model's doubt, so the same model is run again.
+
+    Another release or processor may round a few voxels the other way. Then the mask stays, and takes only the doubt.
+    """
     organs = [organ.name for organ in result.findings]
     with suppress(InputError):  # the model does not know one of these organs
         if result.model.startswith(request_for(organs, model_in(model)).model_name):
@@ -36,6 +42,10 @@ def with_places(result: Result, model: Path | None, threads: int | None) -> Resu
                 return replace(
                     again, **{name: getattr(result, name) for name in ("sign_off", "inside", "unsigned", "model")}
                 )
+            is_same_way = again.layout.reversed_axes == result.layout.reversed_axes
+            if is_same_way and dice(array_view(result.labels) > 0, array_view(again.labels) > 0) > _ROUNDED_DICE:
+                doubted = {one: replace(own, doubt=again.findings[one].doubt) for one, own in result.findings.items()}
+                return replace(result, findings=doubted)
     return result
 
 

@@ -4,8 +4,10 @@ Under a limit such as `ulimit -v`, the libraries do not fail cleanly: OpenBLAS a
 Python waits for a thread that died while it started, and LLVM aborts. So the room is tried before they need it.
 """
 
+import ctypes
 import mmap
 import os
+import platform
 import re
 import sys
 import traceback
@@ -38,6 +40,12 @@ def require_room_to_work(voxels: int, threads: int | None) -> None:
     """Call this once the scan is read. The labels take a byte for each voxel."""
     compiler_mb = 0 if "numba" in sys.modules else _COMPILER_MB
     _require(compiler_mb + _WORK_MB + _THREAD_MB * (threads or available_cores()) + (voxels >> 20))
+
+
+def hand_back() -> None:
+    """Return to the system the freed memory that glibc keeps for later."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def is_lack_of_memory(error: BaseException) -> bool:

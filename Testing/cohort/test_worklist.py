@@ -4,11 +4,12 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 import SimpleITK as sitk
 
-from LiverACMLib import InputError, Worklist, batch, from_labels
+from LiverACMLib import InputError, Worklist, batch, from_labels, segment
 from Testing.conftest import STORED
 from Testing.dicoms import saved
 from Testing.phantoms import torso, voxels_of, with_voxels
@@ -60,6 +61,18 @@ def test_cases_are_listed_by_doubt_without_loading_any_package(work):
     assert printed.startswith(str([int(row["case"]) for row in order]))
     assert not {"numpy", "SimpleITK", "pydicom", "PIL"} & set(printed.split())
     assert not work.is_stale()
+
+
+def test_a_mask_that_another_release_rounded_otherwise_stays_and_gets_its_uncertain_places(work, monkeypatch):
+    def rounded(*arguments, **options):
+        result = segment(*arguments, **options)
+        return replace(result, labels=cut(result.labels, 1)[0])
+
+    stored = work.open(1)
+    monkeypatch.setattr("LiverACMLib.cohort.reopening.segment", rounded)
+    opened = work.open(1)
+    assert (opened.digest, opened.edited) == (stored.digest, [])
+    assert voxels_of(opened.uncertainty).sum() == voxels_of(stored.uncertainty).sum() > 0
 
 
 def test_an_accepted_case_outlasts_another_model_and_an_edit_takes_the_sign_off_back(work, tmp_path):

@@ -4,6 +4,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from threadpoolctl import threadpool_info
@@ -17,6 +18,16 @@ def test_slabs_cover_the_range_once(length, threads):
     with using_threads(threads):
         in_slabs(lambda start, stop: visits.extend(range(start, stop)), length)
     assert sorted(visits) == list(range(length))
+
+
+@given(st.sets(st.integers(0, 19), min_size=1), st.integers(1, 4))
+def test_the_error_is_the_one_that_a_single_thread_meets(failing, threads):
+    def work(number):
+        if number in failing:
+            raise IndexError(number)
+
+    with using_threads(threads), pytest.raises(IndexError, match=f"^{min(failing)}$"):
+        each(work, range(20))
 
 
 def test_work_runs_at_once_and_may_nest():

@@ -7,7 +7,7 @@ import SimpleITK as sitk
 
 from LiverACMLib import InputError
 from LiverACMLib.scan.reading import read_image
-from Testing.phantoms import image_of, noise, voxels_of
+from Testing.phantoms import geometry, image_of, noise, voxels_of
 
 VOXELS = noise((20, 30, 40)).astype(np.int16)
 SUFFIXES = ".nii", ".nii.gz", ".nrrd", ".mha"
@@ -36,6 +36,19 @@ def test_a_cut_file_is_refused(tmp_path, suffix, kept):
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
     with pytest.raises(InputError, match="damaged"):
         read_image(path)
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.int16, np.uint16, np.int32])
+def test_a_nifti_file_of_integers_is_read_as_itk_reads_it(tmp_path, kind):
+    image = sitk.DICOMOrient(image_of(VOXELS.astype(kind), (0.7, 0.8, 2.5)), "SAR")
+    image.SetMetaData("ITK_FileNotes", "Lébér")
+    ours, theirs = read_image(saved(tmp_path / "ct.nii.gz", image)), sitk.ReadImage(tmp_path / "ct.nii.gz")
+    assert (geometry(ours), sitk.Hash(ours), ours.GetPixelID()) == (
+        geometry(theirs),
+        sitk.Hash(theirs),
+        image.GetPixelID(),
+    )
+    assert ours.GetMetaData("descrip") == theirs.GetMetaData("descrip")
 
 
 def test_a_changed_byte_in_a_compressed_file_is_refused(tmp_path):
