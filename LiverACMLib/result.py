@@ -83,32 +83,49 @@ class Result(LayerFigures):
 
         Each point mends the whole leak or gap that it lies in. Earlier points still hold, and a change takes back the
         sign-off. Layers follow the liver. `structure` may also be "lesions", a segment such as "segment 4", or
-        "segments", for which the nearest boundary moves to each point.
+        "segments", for which the nearest boundary moves to each point. A lesion that the liver's outline has cut off
+        joins the liver too.
         """
         if part := structure and part_named(structure):
-            return self._with_clicks(*part, clicks_at(inside, outside, self.layout), threads)
-        organs, model = organs_named(structure) if structure else [self.main.structure], bundled("clicks").clicks
+            if not self.inside:
+                raise InputError(f"This result has no {part[0]}; ask for that layer first.")
+            result = self
+            with using_threads(threads):
+                for click in clicks_at(inside, outside, self.layout):
+                    result = result._with_click(*part, click)
+            return result
+        organs = organs_named(structure) if structure else [self.main.structure]
         if not organs or len(organs) > 1:
             raise InputError(f"A correction is of one organ, and {structure!r} names several.")
-        assert model
         with using_threads(threads):
-            correction = Correction(self.labelled(), self.findings, self.anatomy, self.click_model or model)
+            correction = self._correction()
             for click in clicks_at(inside, outside, self.layout):
                 correction.click(organs[0], click)
-            is_same = correction.changes == 0
-            labels = self.labels if is_same else self.layout.to_image(correction.labels)
-            result = Result.of(labels, correction.findings.values(), self.given, self.model, self.source, self.anatomy)
-            layers = self.inside and self.inside.following(result.mask(LIVER))
+            return self._after(correction)
+
+    def _correction(self) -> Correction:
+        model = self.click_model or bundled("clicks").clicks
+        assert model
+        return Correction(self.labelled(), self.findings, self.anatomy, model)
+
+    def _after(self, correction: Correction) -> "Result":
+        is_same = correction.changes == 0
+        labels = self.labels if is_same else self.layout.to_image(correction.labels)
+        result = Result.of(labels, correction.findings.values(), self.given, self.model, self.source, self.anatomy)
+        layers = self.inside and self.inside.following(result.mask(LIVER))
         sign_off = self.sign_off if is_same else None
         return replace(result, sign_off=sign_off, click_model=self.click_model, inside=layers, unsigned=self.unsigned)
 
-    def _with_clicks(self, layer: str, value: int | None, clicks: Sequence[Click], threads: int | None) -> "Result":
-        if not self.inside:
-            raise InputError(f"This result has no {layer}; ask for that layer first.")
-        with using_threads(threads):
-            inside = functools.reduce(lambda own, click: own.clicked(layer, value, click), clicks, self.inside)
-        is_same = not clicks or inside.layers[layer].labels is self.inside.layers[layer].labels
-        return replace(self, inside=inside, sign_off=self.sign_off if is_same else None)
+    def _with_click(self, layer: str, value: int | None, click: Click) -> "Result":
+        assert self.inside
+        result = self
+        if left_out := self.inside.left_out(layer, click):
+            (correction := self._correction()).take_in(LIVER, left_out)
+            result = self._after(correction)
+        assert result.inside
+        inside = result.inside.clicked(layer, value, click)
+        is_same = inside.layers[layer].labels is self.inside.layers[layer].labels
+        return replace(result, inside=inside, sign_off=result.sign_off if is_same else None)
 
     def with_layers(
         self, layers: OrganChoice = "all", model: ModelChoice = None, threads: int | None = None

@@ -24,7 +24,12 @@ def corrected(
     """The new result, and its labels without what was drawn by hand. A point to `keep` agrees with its label."""
     present = scan.present(request)
     if part_named(organ):
-        return present.result.corrected(inside, outside, organ, threads), present.undrawn
+        after = present.result.corrected(inside, outside, organ, threads)
+        if after.labels is present.result.labels:
+            return after, present.undrawn
+        room = room_for([after.labelled(), present.undrawn])  # the liver has taken in a lesion
+        old, new, undrawn = (one.within(room) for one in (present.result.labelled(), after.labelled(), present.undrawn))
+        return after, undrawn.with_voxels(np.where(old.voxels == new.voxels, undrawn.voxels, new.voxels))
     structure = named(organ)
     before, old = present.result, present.result.labelled()
     for point in keep:

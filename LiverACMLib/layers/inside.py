@@ -78,6 +78,16 @@ class Inside:
             return self.replacing([layer.with_lesion_click(self.layers[name], click, self.host)])
         return self.replacing([layer.with_segment_click(self.layers[name], click, value, self.host)])
 
+    def left_out(self, name: str, click: Click) -> Volume | None:
+        """The mask of a lesion that is clicked outside the liver but reaches into it, as one at its edge often does."""
+        if name != "lesions" or name not in self.layers or not click.inside or self.host.liver.value_at(click.voxel):
+            return None
+        point = np.multiply(click.voxel, self.host.liver.grid.spacing)
+        if self.host.is_empty or not self.host.interior.inside.at(point[:, None])[0]:
+            return None
+        lesion = layer.lesion_at(click, self.host, is_clipped=False)
+        return lesion if self.host.clipped(lesion).voxels.any() else None
+
     def structures(self, name: str) -> list[Structure]:
         return [numbered_lesion(one.number) for one in self.lesions] if name == "lesions" else in_layer(name)
 

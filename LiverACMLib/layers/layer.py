@@ -63,7 +63,6 @@ def followed(layer: Layer, before: Volume, host: Host) -> Layer:
 
 
 def with_lesion_click(layer: Layer, click: Click, host: Host) -> Layer:
-    point = np.multiply(click.voxel, host.liver.grid.spacing)
     under = layer.labels.value_at(click.voxel)
     if bool(under) == click.inside:
         return layer
@@ -74,12 +73,18 @@ def with_lesion_click(layer: Layer, click: Click, host: Host) -> Layer:
             edited=True,
         )
     _require_in_liver(click, host)
+    return replace(layer, labels=numbered(united([layer.labels, lesion_at(click, host)])), edited=True)
+
+
+def lesion_at(click: Click, host: Host, is_clipped: bool = True) -> Volume:
+    """A mask in one piece, which unless it `is_clipped` may reach beyond the liver."""
     assert host.model.network
+    point = np.multiply(click.voxel, host.liver.grid.spacing)
     dot = Volume(np.ones((1, 1, 1), bool), replace(host.liver.grid, shape=(1, 1, 1), origin=point))
-    own = united([host.clipped(host.mask_of(lesions.clicked(host.model.network, host.interior, point))), dot])
+    own = host.mask_of(lesions.clicked(host.model.network, host.interior, point))
+    own = united([host.clipped(own) if is_clipped else own, dot])
     pieces = own.with_voxels(Pieces(own).numbers)
-    own = own.with_voxels(pieces.voxels == pieces.value_at(click.voxel))
-    return replace(layer, labels=numbered(united([layer.labels, own])), edited=True)
+    return own.with_voxels(pieces.voxels == pieces.value_at(click.voxel))
 
 
 def with_segment_click(layer: Layer, click: Click, segment: int | None, host: Host) -> Layer:

@@ -68,6 +68,17 @@ class Correction:
         for other, region in zip([organ, *losers], [wrong.with_voxels(changed), *lost], strict=True):
             self._remeasure(other, region, grown=click.inside and other == organ)
 
+    def take_in(self, organ: Structure, region: Volume) -> None:
+        """Add the voxels of a mask that are of no organ."""
+        grid = self._layout.grid
+        self.labels, self.changes = (
+            self.labels.within(grid.crop(grid.box_around([self.labels, region]))),
+            self.changes + 1,
+        )
+        box = self.labels.voxels[self.labels.grid.box_between(*region.grid.bounds)]
+        box[free := region.voxels & (box == 0)] = organ.value
+        self._remeasure(organ, region.with_voxels(free), grown=True)
+
     def _wrong_region(self, finding: Finding, click: Click) -> Volume:
         """A mask in a crop of the scan's grid, which may reach beyond the disputed label."""
         grid, body = self._layout.grid, self._anatomy.whole.get("body")

@@ -99,6 +99,25 @@ def test_a_ball_is_found_with_about_its_size_and_a_click_removes_and_restores_it
     assert dice(restored == value_at(restored, centre), with_voxels(small_ct, ball.view(np.uint8))) > 0.8
 
 
+def test_a_click_on_a_lesion_that_the_outline_cut_off_mends_both(small_ct, small_layers):
+    liver, hu = voxels_of(small_layers.labels) == 1, voxels_of(small_ct)
+    depth = ndimage.distance_transform_edt(liver, spacing := small_ct.GetSpacing()[::-1])
+    places = np.argwhere((np.abs(depth - 11) < 1) & (voxels_of(small_layers.layers["segments"]) == 3))
+    index = places[places[:, 1].argmin()]
+    apart_mm = np.linalg.norm((np.indices(hu.shape).T - index) * spacing, axis=-1).T
+    hu[apart_mm <= 11] -= 50
+    bitten = with_voxels(small_ct, (liver & (apart_mm > 7)).view(np.uint8))
+    result = from_labels(with_voxels(small_ct, hu), bitten, layers="lesions,segments").mark_reviewed()
+    centre = small_ct.TransformIndexToPhysicalPoint(index[::-1].tolist())
+    after = result.corrected([centre], structure="lesions")
+    lesion = after.layers["lesions"] == value_at(after.layers["lesions"], centre)
+    assert dice(lesion, with_voxels(small_ct, (apart_mm <= 11).view(np.uint8))) > 0.75
+    assert after.volumes_ml["liver"] - result.volumes_ml["liver"] == pytest.approx(1.7, abs=0.9)
+    assert (value_at(after.layers["segments"], centre), after.reviewed) == (3, None)
+    with pytest.raises(InputError, match="not in the liver"):
+        result.corrected([small_ct.GetOrigin()], structure="lesions")
+
+
 def test_no_candidate_never_reads_as_no_tumour(small_layers):
     none = small_layers.corrected(outside=[one.lps_mm for one in small_layers.lesions], structure="lesions")
     assert (none.lesions, none.layer_status["lesions"]) == ([], "review")

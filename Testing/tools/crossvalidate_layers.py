@@ -4,20 +4,21 @@ Writes OUT/layers<n>.npz and OUT/layers.csv. With --stamp, the scores and the wi
 model.
 """
 
+import functools
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from scipy import ndimage
 
-from LiverACMLib import segment
+from LiverACMLib import InputError, from_labels, segment
 from LiverACMLib.layers.layer import numbered
 from LiverACMLib.layers.lesion_list import lesions_in
 from LiverACMLib.learning.score import Score
 from LiverACMLib.model import BUNDLED, Model, load_model, save_model
 from LiverACMLib.planning.cuts import OPERATIONS
 from LiverACMLib.scan.overlap import dice
-from LiverACMLib.scan.parallel import each
+from LiverACMLib.scan.parallel import each, using_threads
 from LiverACMLib.structures import LAYERS
 from LiverACMLib.training.cases import all_cases
 from LiverACMLib.training.layer_cases import (
@@ -62,9 +63,13 @@ def layers_of_fold(cases, shapes, fold, path):
     return trained(path, train).layers
 
 
-def score(case, model):
+def score(case, model, is_liver_given):
     ct, reference = read_case(case)
-    result = segment(ct, model=model, layers="all")
+    result = (
+        from_labels(ct, reference, model=model, layers="all")
+        if is_liver_given
+        else segment(ct, model=model, layers="all")
+    )
     scan, liver = result.anatomy.scan, result.layout.view(reference)
     grid = scan.grid.crop(scan.grid.box_between(*liver.bounds_above(1, 45)))
     true = {name: own.within(grid) for name in LAYERS if (own := read_layer(case, scan, name))}
@@ -104,17 +109,19 @@ def vein_scores(found, true, liver):
 def lesion_scores(result, found, true):
     """A lesion is found if a candidate overlaps it. Each measurable one is clicked in a result that lacks it."""
     measurable = [one for one in lesions_in(true, None, result.anatomy.scan) if one.diameter_mm >= MEASURABLE_MM]
-    empty = replace(result.inside.layers["lesions"], labels=true.grid.nothing())
+    empty = replace(result.inside.layers["lesions"], labels=true.grid.nothing(), edited=True)
     without, clicked = replace(result, inside=result.inside.replacing([empty])), []
     for one in measurable:
         (box,) = ndimage.find_objects((own := true.voxels == one.number).view(np.uint8))
         part = true.with_voxels(own).crop(box).padded(1)
         deepest = part.grid.points(ndimage.distance_transform_edt(part.voxels, part.grid.spacing).argmax()[None])
-        if not result.inside.host.liver.at(deepest)[0]:
+        try:
+            after = without.corrected([result.layout.to_physical(deepest[:, 0])], structure="lesions")
+        except InputError:  # it lies wholly outside the liver that was found
             clicked.append(0.0)
             continue
-        after = without.corrected([result.layout.to_physical(deepest[:, 0])], structure="lesions")
-        clicked.append(dice(after.inside.layers["lesions"].labels.within(true.grid).voxels > 0, own))
+        added = after.inside.layers["lesions"].labels.within(true.grid)
+        clicked.append(dice(added.voxels == added.at(deepest)[0], own) if added.at(deepest)[0] else 0.0)
     hit = set(true.voxels[found > 0].tolist())
     return {
         "lesions": dice(found > 0, true.voxels > 0) if true.voxels.any() else np.nan,
@@ -163,7 +170,9 @@ def main(arguments=None):
     parser = parser_for_folders(__doc__)
     parser.add_argument("shapes", type=Path, help="the livers without a CT")
     parser.add_argument("--folds", type=int, nargs="+", choices=range(FOLDS), default=range(FOLDS))
-    parser.add_argument("--stamp", action="store_true")
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("--stamp", action="store_true")
+    either.add_argument("--true-liver", action="store_true", help="find the layers in the liver that people drew")
     options = parser.parse_args(arguments)
     cases, out, rows = all_cases(options.scans), options.out, []
     folds = fold_of_patients(cases)
@@ -171,7 +180,9 @@ def main(arguments=None):
         layers = layers_of_fold(cases, options.shapes, fold, out / f"layers{fold}.npz")
         model = Model(load_model(out / f"fold{fold}.npz").liver, layers=layers)
         own = [case for case in scored_cases(cases) if folds[case.patient] == fold]
-        rows += [score(case, model) for case in own if layer_file(case, "segments").exists()]
+        own = [case for case in own if layer_file(case, "segments").exists()]
+        with using_threads():
+            rows += each(functools.partial(score, model=model, is_liver_given=options.true_liver), own)
     write_csv(rows, out / "layers.csv")
     print_table(rows)
     if options.stamp:

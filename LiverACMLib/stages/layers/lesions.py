@@ -10,6 +10,7 @@ from .interior import LESION, Interior
 LEAST_ML, _LEAST_PEAK = 0.05, 0.81 * FULL
 _REACHES_MM = 42.0, 120.0  # the second is for a lesion that outgrows the first
 _LEAST_RADIUS_MM = 3.0
+_CLICK_GAIN = 1.1  # the network draws a clicked lesion a little too small
 
 
 def candidates(lesions: Volume) -> Volume:
@@ -25,7 +26,7 @@ def clicked(network: Network, interior: Interior, point: np.ndarray) -> Volume:
     for reach_mm in _REACHES_MM:
         own = interior.maps(network, interior.ct.grid.box_between(point - reach_mm, point + reach_mm), point)[LESION]
         apart_mm = own.grid.distances_from(point)
-        gain = max(1, 0.9 * FULL / max(int(own.voxels[apart_mm <= apart_mm.min() + 2].max()), 40))
+        gain = _CLICK_GAIN * max(1, 0.9 * FULL / max(int(own.voxels[apart_mm <= apart_mm.min() + 2].max()), 40))
         raised = np.maximum(as_bytes(gain * own.voxels), as_bytes(HALF + 80 * (_LEAST_RADIUS_MM - apart_mm)))
         pieces = Pieces(own.with_voxels(raised >= HALF)).numbers
         is_own = pieces == max(pieces.flat[apart_mm.argmin()], 1)

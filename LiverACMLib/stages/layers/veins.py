@@ -15,10 +15,10 @@ from .interior import CAVA, HEPATIC, LESION, LEVEL, PORTAL, Interior, windowed
 _LIKELY = 90  # the byte of a map from which a voxel is probably vein
 # The network draws bright veins too wide and faint ones too thin. So the byte at which its map is cut moves, within
 # limits, as if to give the veins their usual share of a liver.
-_USUAL_SHARE, _USUAL_CUT, _CUTS, _PULL = 0.036, 108, (55, 190), 0.7
+_USUAL_SHARE, _USUAL_CUT, _CUTS, _PULL = 0.036, 116, (55, 190), 0.8
 _FINE_MM, _PER_BYTE = 1.0, 6.3  # what a voxel's byte gains for each by which it is brighter at this spacing
 _LEAST_ML, _LEAST_CONTRAST_HU = 3.0, 12.0  # of a tree that contrast has reached
-_BEYOND = 14  # of the blurred liver, about 1 cm outside it
+_BEYOND, _DEEP = 14, 165  # of the blurred liver: about 1 cm outside it, and a few mm within
 _GAP, _ALONG = 1.0, 0.002  # what each mm costs a path, through no vein and through vein
 _FAINT = 20  # a voxel under this byte is too far from any vein to join its edge
 _SURE = 90  # a voxel whose own tree leads by this byte stays with it
@@ -72,7 +72,7 @@ def _trees_in(veins: Volume, maps: dict[int, Volume], interior: Interior) -> dic
     """Each tree's map, in one piece."""
     both, portal, hepatic = veins.voxels, maps[PORTAL], maps[HEPATIC]
     if CAVA in maps:
-        cava = _largest(maps[CAVA]).voxels
+        cava = _beside_liver(maps[CAVA], interior)
         both, hepatic = np.maximum(both, cava), hepatic.with_voxels(np.maximum(hepatic.voxels, cava))
     veins = veins.with_voxels(both * (resample(blur(interior.inside), veins.grid).voxels > _BEYOND))
     is_portal = _nearer_to_portal_root(veins, portal, hepatic)
@@ -81,9 +81,12 @@ def _trees_in(veins: Volume, maps: dict[int, Volume], interior: Interior) -> dic
     return {PORTAL: first, HEPATIC: second}
 
 
-def _largest(probability: Volume) -> Volume:
-    piece = Pieces(probability.with_voxels(probability.voxels > _LIKELY)).largest_only()
-    return piece.with_voxels(probability.voxels * piece.voxels)
+def _beside_liver(cava: Volume, interior: Interior) -> np.ndarray:
+    """The vena cava's map. Few scans show where it is not, so the network may take a lesion's rim for it."""
+    inside, likely = resample(interior.inside, cava.grid).voxels, cava.voxels > HALF
+    pieces = Pieces(cava.with_voxels(likely & (inside < _DEEP)))
+    beyond = np.bincount(pieces.numbers[likely & (inside < HALF)], minlength=len(pieces.sizes))
+    return np.asarray(cava.voxels * pieces.mask(np.arange(len(beyond)) == beyond.argmax()))
 
 
 def _nearer_to_portal_root(veins: Volume, portal: Volume, hepatic: Volume) -> np.ndarray:
