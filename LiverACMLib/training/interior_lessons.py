@@ -8,8 +8,8 @@ import numpy as np
 from ..learning.network import cubes_of
 from ..scan.filters import blur
 from ..scan.pieces import Pieces
-from ..scan.resample import resample
-from ..scan.volume import FULL, HALF, Grid, Volume
+from ..scan.resample import at_spacing, resample
+from ..scan.volume import FULL, HALF, Grid, Volume, as_bytes
 from ..stages.layers.interior import CAVA, HEPATIC, LESION, LEVEL, PORTAL, SPACING_MM, Interior
 from ..stages.overview import folded_grid
 from .augmentation.appearance import thickened
@@ -19,9 +19,9 @@ from .layer_cases import LayerCase
 from .lessons import Patch
 
 _PLACES = 400
-# Shares of the patches. The last two are of those on a lesion.
-_UNENHANCED, _THICKENED, _WITH_SYNTHETIC = 0.1, 0.15, 0.25
-_SYNTHETIC, _CLICKED = 0.45, 0.4
+_UNENHANCED, _THICKENED, _WITH_SYNTHETIC = 0.1, 0.15, 0.25  # shares of all patches
+_SYNTHETIC, _CLICKED = 0.45, 0.4  # of those on a lesion
+_LEFT_OUT = 0.25  # of those that are clicked
 _TURNED = 0.3, 0.2, 0.2, 0.7, 0  # by number: which way a vein runs tells its tree, but a lesion has no way round
 
 
@@ -65,11 +65,8 @@ class InteriorLesson:
         is_synthetic = number == LESION and (random.random() < _SYNTHETIC or not self.places[LESION].size)
         place = random.choice(self.places[0][:, :_PLACES] if is_synthetic else self.places[number], axis=1)
         interior, shares = self._posed(place, any_pose(random, random.random() < _TURNED[number]), size, random)
-        ct, grid, known = (
-            interior.ct,
-            interior.ct.grid,
-            np.array([False, *(one in self.case.shares for one in self.classes)]),
-        )
+        ct, grid = interior.ct, interior.ct.grid
+        known = np.array([False, *(one in self.case.shares for one in self.classes)])
         liver = resample(interior.shape.liver, grid)
         if random.random() < _UNENHANCED:
             ct, known[[PORTAL, HEPATIC]], shares[[PORTAL, HEPATIC]] = unenhanced(random, ct, liver), True, 0
@@ -80,6 +77,8 @@ class InteriorLesson:
             shares[LESION] += added
         ct = thickened(ct, random.uniform(3, 6)) if random.random() < _THICKENED else ct
         click = _click_near(place, ct.with_voxels(shares[LESION] > 0.5), random) if is_clicked else None
+        if is_clicked and random.random() < _LEFT_OUT:
+            interior = _without(interior, ct.with_voxels(as_bytes(FULL * shares[LESION])))
         shares /= np.maximum(shares.sum(axis=0), 1)
         shares[0] = np.maximum(1 - shares.sum(axis=0), 0)
         folded = shares.reshape(len(shares), -1).take(cubes_of(grid.shape).ravel(), axis=1)
@@ -101,6 +100,13 @@ class InteriorLesson:
         liver, inside = (warp.apply(one, folded_grid(grid)) for one in (own.shape.liver, own.inside))
         shape = replace(own.shape, liver=liver, to_position=own.shape.to_position @ moved)
         return Interior(warp.apply(self.case.fine_ct, grid), own.level_hu, shape, inside), shares
+
+
+def _without(interior: Interior, lesions: Volume) -> Interior:
+    """As where the liver's outline has taken a lesion for something beside it."""
+    inside = interior.inside
+    dent = resample(blur(at_spacing(lesions, 6.0)), inside.grid).voxels
+    return replace(interior, inside=inside.with_voxels(inside.voxels - np.minimum(inside.voxels, dent)))
 
 
 def _click_near(place: np.ndarray, lesions: Volume, random: np.random.Generator) -> np.ndarray | None:

@@ -34,7 +34,7 @@ def visible_trees(maps: dict[int, Volume], interior: Interior, scan: Grid) -> di
     both = np.minimum(own[PORTAL].voxels, FULL - own[HEPATIC].voxels) + own[HEPATIC].voxels
     inside = resample(interior.inside, grid).voxels >= HALF
     likely, ct = inside & (both > _LIKELY), resample(interior.ct, grid).voxels
-    share = np.count_nonzero(likely) / max(np.count_nonzero(inside), 1)
+    share = np.count_nonzero(likely) / max(int(np.count_nonzero(inside)), 1)
     cut = np.clip(_USUAL_CUT * (share / _USUAL_SHARE) ** _PULL, *_CUTS)
     veins = recode(Volume(both, grid), as_bytes(np.interp(np.arange(FULL + 1), [0, cut, FULL], [0, HALF, FULL])))
 

@@ -49,7 +49,7 @@ def add_lesions(
     """
     added, coarse = np.zeros(ct.grid.shape, np.float32), at_spacing(liver, 6.0)
     places = coarse.grid.points(random.choice(np.flatnonzero(coarse.voxels >= 0.8 * coarse.voxels.max()), 3)).T
-    is_bright, rim, level = random.random() < 0.2, random.exponential(6), hu_to_byte(case.interior.level_hu)
+    is_bright, rim, level = random.random() < 0.27, random.exponential(6), hu_to_byte(case.interior.level_hu)
     faintest = 5 if is_clicked else 9
     usual = random.uniform(faintest + 3, 45) if is_bright else -np.exp(random.uniform(np.log(faintest), np.log(55)))
     for number, centre in enumerate([places[0] if first is None else first, *places[1 : random.integers(1, 4)]]):
