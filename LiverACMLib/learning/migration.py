@@ -26,9 +26,17 @@ _REFINERS = {
 
 
 def up_to_date(tree: Tree, version: int) -> Tree:
-    """Format 4 needs no step: it differs only in that the layers' network could not know the vena cava."""
-    for step in (_from_format_1, _from_format_2, _from_format_3)[version - 1 :]:
+    for step in (_from_format_1, _from_format_2, _from_format_3, _from_format_4)[version - 1 :]:
         tree = step(tree)
+    return tree
+
+
+def _from_format_4(tree: Tree) -> Tree:
+    """Every level of a network was rectified."""
+    for part in tree.values():
+        level = part.get("network")
+        while level:
+            level["is_rectified"], level = True, level["inner"]
     return tree
 
 

@@ -10,6 +10,8 @@ from .convolution import add_convolved
 from .modelfile import Tree
 from .products import NO_FLOOR, add_affine, affine
 
+_LAYERS = "down", "before", "after", "up"
+
 
 @dataclass(frozen=True, eq=False)
 class Layer:
@@ -35,13 +37,18 @@ class Network:
     inner: "Network | None"
     after: Layer
     up: Layer
+    is_rectified: bool = True  # whether what `down` gives is cut off at 0
+
+    @property
+    def floor(self) -> float:
+        return 0 if self.is_rectified else NO_FLOOR
 
     @property
     def layers(self) -> list[Layer]:
         return [self.down, self.before, *(self.inner.layers if self.inner else ()), self.after, self.up]
 
     def apply(self, folded: np.ndarray, trace: Trace | None = None) -> np.ndarray:
-        last = self._between(affine(folded, self.down.weights, self.down.biases, 0), folded.shape[:3], trace)
+        last = self._between(affine(folded, self.down.weights, self.down.biases, self.floor), folded.shape[:3], trace)
         return affine(last, self.up.weights, self.up.biases, NO_FLOOR).reshape(*folded.shape[:3], -1)
 
     def _between(self, first: np.ndarray, shape: tuple[int, ...], trace: Trace | None) -> np.ndarray:
@@ -51,8 +58,8 @@ class Network:
         third, last = (second, first) if trace is None else (second.copy(), np.empty_like(first))
         if inner := self.inner:
             cubes, halved = cubes_of(shape), tuple((length + 1) // 2 for length in shape)
-            small = inner._between(affine(second, inner.down.weights, inner.down.biases, 0, cubes), halved, trace)
-            add_affine(small, inner.up.weights, inner.up.biases, third, cubes)
+            small = affine(second, inner.down.weights, inner.down.biases, inner.floor, cubes)
+            add_affine(inner._between(small, halved, trace), inner.up.weights, inner.up.biases, third, cubes)
         add_convolved(third, self.after.weights, self.after.biases, last)
         if trace is not None:
             trace[self] = first, second, third, last
@@ -101,14 +108,14 @@ def fine_maps(scores: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 def network_to_tree(network: Network) -> Tree:
     """Half precision halves the file, and changes no outline that matters."""
-    layers = {name: part for name, part in vars(network).items() if isinstance(part, Layer)}
+    layers = {name: getattr(network, name) for name in _LAYERS}
     tree = {name: [layer.weights.astype(np.float16), layer.biases] for name, layer in layers.items()}
-    return {**tree, "inner": network.inner and network_to_tree(network.inner)}
+    return {**tree, "is_rectified": network.is_rectified, "inner": network.inner and network_to_tree(network.inner)}
 
 
 def network_from_tree(tree: Tree) -> Network:
-    layers = {name: Layer(part[0].astype(np.float32), part[1]) for name, part in tree.items() if name != "inner"}
-    return Network(**layers, inner=tree["inner"] and network_from_tree(tree["inner"]))
+    down, before, after, up = (Layer(tree[name][0].astype(np.float32), tree[name][1]) for name in _LAYERS)
+    return Network(down, before, tree["inner"] and network_from_tree(tree["inner"]), after, up, tree["is_rectified"])
 
 
 @functools.lru_cache(maxsize=16)

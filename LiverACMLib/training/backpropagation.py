@@ -47,7 +47,7 @@ def backpropagate(network: Network, taken: np.ndarray, trace: Trace, error: np.n
     if inner := network.inner:
         error += unfold(_back(inner.down, backpropagate(inner, fold(second), trace, fold(error), slopes)), error.shape)
     back_through(network.before, first, second)
-    error *= first > 0
+    error *= first > network.floor
     slope_of(network.down, taken, error)
     return error
 

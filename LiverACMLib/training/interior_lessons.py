@@ -20,7 +20,7 @@ from .lessons import Patch
 
 _PLACES = 400
 _UNENHANCED, _THICKENED, _WITH_SYNTHETIC = 0.1, 0.15, 0.25  # shares of all patches
-_SYNTHETIC, _CLICKED = 0.45, 0.4  # of those on a lesion
+_SYNTHETIC, _CLICKED = 0.55, 0.35  # of those on a lesion
 _LEFT_OUT = 0.25  # of those that are clicked
 _TURNED = 0.3, 0.2, 0.2, 0.7, 0  # by number: which way a vein runs tells its tree, but a lesion has no way round
 
@@ -57,7 +57,7 @@ class InteriorLesson:
             places[CAVA] = among(drawn[CAVA])
         if LESION in drawn:
             pieces = Pieces(ct.with_voxels(drawn[LESION])).numbers[drawn[LESION]]
-            weights = np.bincount(pieces)[pieces] ** -0.75  # a small lesion counts for nearly as much as a large one
+            weights = np.bincount(pieces)[pieces] ** -0.6  # or a small lesion would hardly ever be shown
             places[LESION] = among(drawn[LESION], weights / weights.sum())
         return {0: np.hstack([among(liver | ~liver.any()), among(is_dark)]), **places}
 

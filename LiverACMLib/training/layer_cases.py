@@ -42,6 +42,7 @@ class LayerCase:
     shares: dict[int, Volume]  # of each voxel, for the network's classes that are known here
     slice_mm: float
     division: Division | None
+    by_people: bool
 
 
 def layer_file(case: CaseFolder, layer: str) -> Path:
@@ -80,7 +81,8 @@ def load_layer_case(case: CaseFolder, layers: Collection[str]) -> LayerCase:
         shares |= {CAVA: cava} if cava.voxels.any() else {}
     division = Division(case.patient, shape, _commonest(segments, shape.liver.grid)) if segments else None
     fine_ct = windowed(scan, interior.ct.grid.with_spacing(_FINE_MM), interior.level_hu)
-    return LayerCase(case.patient, interior, fine_ct, shares, float(scan.grid.spacing.max()), division)
+    by_people = LIVER.value not in case.model_labelled
+    return LayerCase(case.patient, interior, fine_ct, shares, float(scan.grid.spacing.max()), division, by_people)
 
 
 def shape_files(folder: Path, cases: Sequence[CaseFolder]) -> dict[Path, str]:

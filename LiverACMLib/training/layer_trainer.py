@@ -23,8 +23,8 @@ from .network_trainer import FINE_NETWORK, NetworkPlan, train_out_of_fold
 from .segment_trainer import SegmentRecipe, train_segments
 
 _CLASSES = {"veins": (PORTAL, HEPATIC), "lesions": (LESION,)}
-_ATTENTION = 1.3, 1.3, 2.6, 0.5  # by class
-_NETWORK = replace(FINE_NETWORK, updates=7500, half_effort=0.1, chances=(0.9, 0.1))
+_ATTENTION = 1.2, 1.2, 3.2, 0.45  # by class
+_NETWORK = replace(FINE_NETWORK, updates=7500, channels=(32, 48, 64), half_effort=0.1, rectifies_inner=False)
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def _train_network(
 ) -> tuple[Network, list[dict[str, float]]]:
     network, unaware_of = train_out_of_fold(recipe.network, lessons_from(cases), _ATTENTION, random, report)
     report("scoring")
-    scored = [case for case in cases if set(case.shares) != {CAVA}]
+    scored = [case for case in cases if case.by_people and set(case.shares) != {CAVA}]
     return network, each(lambda case: _dice_of(case, unaware_of[case.patient]), scored)
 
 

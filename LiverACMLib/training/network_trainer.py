@@ -24,6 +24,8 @@ class NetworkPlan:
     half_effort: float = 0.3  # the share of the updates that a network of half the patients gets
     rate: float = 0.012
     decay: float = 0.06
+    # Rectified, an inner level can fall silent early in training and never come back. That leaves little context.
+    rectifies_inner: bool = True
     is_fine: bool = False  # it answers for each voxel, and not for each eight
     # Of patches, in voxels. Small ones teach most for their cost, but a network that has met no others is lost in a
     # whole scan, and takes the air beside the patient for lung.
@@ -105,16 +107,19 @@ def _step(optimisers: Mapping[Layer, Sequence[Muon]], batch: Sequence[Slopes], r
 def _beginner(plan: NetworkPlan, lesson: Lesson, random: np.random.Generator) -> Network:
     patch = lesson.patch(0, np.array(plan.sizes[0]), plan.is_fine, random)
     inputs, classes = patch.inputs.shape[3], len(patch.known)
-    network = untrained(inputs, plan.channels, classes * (8 if plan.is_fine else 1), random)
+    network = untrained(inputs, plan.channels, classes * (8 if plan.is_fine else 1), random, plan.rectifies_inner)
     network.up.biases[::classes] += 3  # nearly all is background
     return network
 
 
-def untrained(inputs: int, channels: Sequence[int], outputs: int, random: np.random.Generator) -> Network:
+def untrained(
+    inputs: int, channels: Sequence[int], outputs: int, random: np.random.Generator, rectifies_inner: bool = True
+) -> Network:
     def layer(*shape: int) -> Layer:
         weights = random.normal(0, 0.6 / np.sqrt(np.prod(shape[:-1])), shape)
         return Layer(weights.astype(np.float32), np.zeros(shape[-1], np.float32))
 
     own, *deeper = channels
-    inner = untrained(8 * own, deeper, 8 * own, random) if deeper else None
+    inner = untrained(8 * own, deeper, 8 * own, random, rectifies_inner) if deeper else None
+    inner = inner and replace(inner, is_rectified=rectifies_inner)
     return Network(layer(inputs, own), layer(3, 3, 3, own, own), inner, layer(3, 3, 3, own, own), layer(own, outputs))

@@ -19,7 +19,7 @@ from LiverACMLib.model import BUNDLED, Model, load_model, save_model
 from LiverACMLib.planning.cuts import OPERATIONS
 from LiverACMLib.scan.overlap import dice
 from LiverACMLib.scan.parallel import each, using_threads
-from LiverACMLib.structures import LAYERS
+from LiverACMLib.structures import LAYERS, LIVER
 from LiverACMLib.training.cases import all_cases
 from LiverACMLib.training.layer_cases import (
     UNKNOWN_VEIN,
@@ -48,7 +48,10 @@ MEASURABLE_MM = 10
 
 
 def layers_of_fold(cases, shapes, fold, path):
-    """A shape is left out with any scan of its number, as lits001 is the liver of lossless001."""
+    """A shape is left out with any scan of its number, as lits001 is the liver of lossless001.
+
+    So is each model-labelled scan, as its model has seen the patients of every fold.
+    """
     seen = seen_by(cases, fold)
     unseen = {case.path.name[-3:] for case in cases if case not in seen and layer_file(case, "segments").exists()}
 
@@ -56,7 +59,10 @@ def layers_of_fold(cases, shapes, fold, path):
         files = [
             pair for pair in shape_files(shapes, seen).items() if pair[0].name.removeprefix("lits")[:3] not in unseen
         ]
-        loaded = each(lambda case: load_layer_case(case, LAYERS), [one for one in seen if teaches_layers(one, LAYERS)])
+        loaded = each(
+            lambda case: load_layer_case(case, LAYERS),
+            [one for one in seen if teaches_layers(one, LAYERS) and LIVER.value not in one.model_labelled],
+        )
         divisions = each(lambda pair: load_shape(*pair), files)
         return Model(layers=train_layers(loaded, divisions, LAYER_RECIPES["default"], 0, report))
 

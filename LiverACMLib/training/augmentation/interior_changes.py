@@ -14,6 +14,8 @@ from .masses import mass
 from .pathology import clouds
 from .warps import random_pose
 
+_LARGE = 0.55  # of the lesions that a patch is centred on. With fewer, the network takes a large tumour for liver.
+
 
 def any_pose(random: np.random.Generator, is_turned: bool) -> np.ndarray:
     """One that `is_turned` faces any way and may be mirrored. Its slices stay level, being thicker than a voxel."""
@@ -53,9 +55,10 @@ def add_lesions(
     faintest = 5 if is_clicked else 9
     usual = random.uniform(faintest + 3, 45) if is_bright else -np.exp(random.uniform(np.log(faintest), np.log(55)))
     for number, centre in enumerate([places[0] if first is None else first, *places[1 : random.integers(1, 4)]]):
-        is_large = not number and random.random() < 0.15
-        is_mosaic = is_large and random.random() < 0.5
+        is_large = not number and random.random() < (0.05 if first is None else 0.25 if is_clicked else _LARGE)
+        is_mosaic = is_large and random.random() < 0.6
         radius_mm = random.uniform(18, 58) if is_large else np.exp(random.uniform(np.log(3.5), np.log(17)))
+        centre = centre + is_large * radius_mm * random.uniform(-0.5, 0.5, 3)  # a patch holds only a part of such a one
         radii = radius_mm * np.exp(random.normal(0, 0.13, 3))
         box = ct.grid.box_between(centre - 1.3 * radii - 6, centre + 1.3 * radii + 6)
         near = ct.crop(box)
@@ -68,14 +71,15 @@ def add_lesions(
         soft = thickened(blur(opacity, int(random.integers(0, 4))), max(case.slice_mm, 1.5)).voxels / np.float32(FULL)
         texture = (paint.voxels - paint.voxels[inside].mean()) * min(radius_mm / 25, 1) * min(abs(usual) / 25, 1)
         tissue = LEVEL + (_mosaic(random, near) if is_mosaic else usual * random.uniform(0.8, 1.25) + texture)
-        halo = rim * 4 * soft * (1 - soft) if rim > 8 else 0
+        halo = rim * 4 * soft * (1 - soft) * (2 if is_mosaic else rim > 8)  # a carcinoma mostly has a capsule
         ct.voxels[box] = as_bytes(near.voxels + soft * (tissue - blur(near, 2).voxels) + halo)
         np.maximum(added[box], opacity.voxels / np.float32(FULL), out=added[box])
     return added
 
 
 def _mosaic(random: np.random.Generator, like: Volume) -> np.ndarray:
-    """A carcinoma in the arterial phase: on average as bright as liver, but patchy, and full of crooked vessels."""
-    patches = sum(clouds(random, like, size_mm) * random.uniform(4, 11) for size_mm in (5, 12))
+    """A carcinoma: on average about as bright as liver, but made of nodules, patchy, and full of crooked vessels."""
+    nodules = clouds(random, like, random.uniform(14, 28)) * random.uniform(6, 20)
+    patches = sum(clouds(random, like, size_mm) * random.uniform(3, 11) for size_mm in (5, 11))
     vessels = np.exp(-12 * (clouds(random, like, 11) ** 2 + clouds(random, like, 11) ** 2))
-    return np.asarray(random.uniform(-12, 22) + patches + random.uniform(0, 70) * vessels)
+    return np.asarray(random.uniform(-22, 18) + nodules + patches + random.exponential(25) * vessels)
