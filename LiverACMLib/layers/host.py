@@ -100,7 +100,8 @@ class Host:
     @functools.cached_property
     def lesions(self) -> Volume:
         """As a mask."""
-        found = Pieces(self.clipped(self.mask_of(lesions.candidates(self.maps[LESION]))))
+        whole = lesions.with_whole_masses(lesions.candidates(self.maps[LESION]), self.interior)
+        found = Pieces(self.clipped(self.mask_of(whole)))
         return found.painted(found.sizes * self.liver.grid.voxel_ml >= lesions.LEAST_ML)
 
     def prepare(self) -> None:

@@ -19,6 +19,7 @@ from . import layer
 from .host import Host
 from .layer import Layer
 from .lesion_list import Lesion, lesions_in
+from .phase import holds_dense_material
 
 _GROUPS: dict[str, Mapping[Any, Iterable[int]]] = {
     "segments_ml": {number: [number] for number in range(1, 9)},
@@ -35,6 +36,7 @@ _UNSEEN = {
     "both": "The veins cannot be seen, as without contrast or in the arterial phase, so they are left empty.",
     "one": "The {} cannot be seen in this phase, so it is left empty.",
 }
+_DENSE = "The liver holds dense material, as after an embolisation, which may have been taken for veins."
 _CANDIDATES = "The lesions are candidates for a person to confirm, and others may have been missed."
 _NO_CANDIDATE = "No candidate for a lesion was found. That does not rule out a tumour."
 
@@ -149,7 +151,9 @@ class Inside:
         unseen = [tree.name for tree in in_layer(name) if not self.volumes_ml[name][tree.value]]
         if len(unseen) == len(in_layer(name)):
             return "absent", [_UNSEEN["both"]]
-        return "review" if unseen else "ok", [_UNSEEN["one"].format(tree) for tree in unseen]
+        reasons = [_UNSEEN["one"].format(tree) for tree in unseen]
+        reasons += [_DENSE] * holds_dense_material(self.host.anatomy, self.host.interior)
+        return "review" if reasons else "ok", reasons
 
     def figures(self) -> dict[str, Any]:
         """As the summary has them."""

@@ -1,4 +1,4 @@
-"""Tell by the aorta when veins cannot be seen, and arteries or embolisation material would pass for them."""
+"""Tell when veins cannot be seen, or when arteries or embolisation material would pass for them."""
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from ..stages.overview import body_box, centre_of_body, overview
 # By the portal phase the aorta is within about 100 HU of the liver.
 _ARTERIAL_LEAD_HU = 120
 _LEAST_ENHANCED_HU = 75
+_DENSE_HU, _LEAST_DENSE_ML = 450, 0.5
 _REACH_MM = np.array([72, 130, 130])
 
 
@@ -19,6 +20,12 @@ def hides_veins(anatomy: Anatomy, interior: Interior) -> bool:
     """Whether the scan is without contrast, or in the arterial phase."""
     hu = aorta_hu(anatomy, interior)
     return hu is not None and not _LEAST_ENHANCED_HU <= hu <= interior.level_hu + _ARTERIAL_LEAD_HU
+
+
+def holds_dense_material(anatomy: Anatomy, interior: Interior) -> bool:
+    """Whether the liver has specks that are denser than any vein, as after an embolisation."""
+    dense = resample(anatomy.scan.volume, interior.inside.grid, (_DENSE_HU, _DENSE_HU + 1))
+    return bool(dense.voxels[interior.inside.voxels > 0.9 * FULL].sum() / FULL * dense.grid.voxel_ml > _LEAST_DENSE_ML)
 
 
 def aorta_hu(anatomy: Anatomy, interior: Interior) -> float | None:

@@ -1,12 +1,12 @@
 """Settle an organ's surface voxel by voxel, in a band that narrows as the voxels shrink."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..learning.autocontext import Step, run
-from ..learning.band import BandLabelling, skim
+from ..learning.band import BandLabelling
 from ..learning.maps import Maps
 from ..scan.components import solid
 from ..scan.filters import blur
@@ -61,15 +61,19 @@ def start_surface(around: Surroundings, outline: Volume, scan: Scan) -> BandLabe
 
 
 def settle(
-    band: BandLabelling, outline: Sequence[Step], surface: Sequence[Step], around: Surroundings, scan: Scan
-) -> tuple[Volume, Volume]:
-    """Run both sets of steps on a band from `start_outline`. Returns the outline, and the finest map that there is."""
-    skim(outline[:-1], band)
+    band: BandLabelling, outline: Sequence[Step], surface: Sequence[Step], around: Surroundings, scan: Scan,
+    go: Callable[[Sequence[Step], BandLabelling], None] = run,
+) -> tuple[Volume, Volume]:  # fmt: skip
+    """Run both sets of steps on a band from `start_outline`. Returns the outline, and the finest map that there is.
+
+    An organ as large as the liver loses nothing if they `go` by `skim`.
+    """
+    go(outline[:-1], band)
     run(outline[-1:], band)  # confidence is read from how sharp this answer is
     if not surface:
         return band.probability, band.probability
     fine = start_surface(around, band.probability, scan)
-    skim(surface, fine)
+    go(surface, fine)
     return band.probability, fine.probability
 
 

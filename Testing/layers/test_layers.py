@@ -65,6 +65,14 @@ def test_veins_that_cannot_be_seen_are_left_empty(scans, phase):
     assert set(result.summary()["boundaries"].values()) == {"the liver's shape"}
 
 
+def test_embolisation_material_puts_the_veins_in_doubt(small_ct, small_layers):
+    hu, index = voxels_of(small_ct), small_ct.TransformPhysicalPointToIndex(small_layers.lesions[0].lps_mm)
+    hu[*(slice(at - 6, at + 6, 2) for at in index[::-1])] = 900
+    result = from_labels(with_voxels(small_ct, hu), small_layers.labels, layers="veins")
+    assert (small_layers.layer_status["veins"], result.layer_status["veins"]) == ("ok", "review")
+    assert "embolisation" in result.layer_reasons["veins"][0]
+
+
 def test_a_large_tumour_is_the_first_lesion_and_puts_the_segments_in_doubt(found):
     first = found.lesions[0]
     assert (450 < first.volume_ml < 900, 95 < first.diameter_mm < 140, 8 in first.segments) == (True, True, True)

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pydicom
 import pytest
+import SimpleITK as sitk
 
 from LiverACMLib import InputError
 
@@ -84,7 +85,8 @@ def test_a_click_on_a_lesion_is_undone_and_takes_back_a_sign_off(slicer, logic, 
 def test_a_click_on_a_lesion_outside_the_outline_adds_to_the_liver_and_is_undone(slicer, logic, ct_node, small_layers):
     node, point = logic.segment(ct_node, layers="lesions"), small_layers.lesions[0].lps_mm
     liver = mask_of(slicer, node, "liver", ct_node)
-    liver[*(slice(at - 3, at + 3) for at in small_layers.labels.TransformPhysicalPointToIndex(point)[::-1])] = False
+    index = sitk.DICOMOrient(small_layers.labels, "RAS").TransformPhysicalPointToIndex(point)
+    liver[*(slice(at - 3, at + 3) for at in index[::-1])] = False
     slicer.util.updateSegmentBinaryLabelmapFromArray(liver.view(np.uint8), node, "liver", ct_node)
     assert logic.correct(node, inside=[ras_of(point)], organ="lesions") == {"liver": pytest.approx(2.4, abs=0.1)}
     assert logic.summary(node)["lesions_ml"] == pytest.approx(small_layers.summary()["lesions_ml"], rel=0.15)

@@ -3,13 +3,16 @@
 import numpy as np
 
 from ...learning.network import Network
+from ...scan.filters import blur, grown
 from ...scan.pieces import Pieces
+from ...scan.resample import at_spacing, resample
 from ...scan.volume import FULL, HALF, Volume, as_bytes
-from .interior import LESION, Interior
+from .interior import LESION, LEVEL, Interior
 
 LEAST_ML, _LEAST_PEAK = 0.05, 0.81 * FULL
 _REACHES_MM = 42.0, 120.0  # the second is for a lesion that outgrows the first
 _LEAST_RADIUS_MM = 3.0
+_LEAST_MASS_ML, _LEAST_DARKER = 150.0, 10  # the second in bytes, of about 1.4 HU
 _CLICK_GAIN = 1.1  # the network draws a clicked lesion a little too small
 
 
@@ -19,6 +22,25 @@ def candidates(lesions: Volume) -> Volume:
     has_core = np.bincount(pieces.numbers[lesions.voxels >= _LEAST_PEAK], minlength=len(pieces.sizes)) > 0
     is_dropped = ~has_core | (pieces.sizes * lesions.grid.voxel_ml < LEAST_ML)
     return lesions.with_voxels(lesions.voxels * ~pieces.mask(is_dropped))
+
+
+def with_whole_masses(lesions: Volume, interior: Interior) -> Volume:
+    """A large, dark candidate takes in the broad tissue beside it that is as dark.
+
+    The network sees only some 5 cm around a voxel, so deep in a mass it may find no liver to tell the mass from.
+    """
+    coarse = at_spacing(lesions, 3.0)
+    pieces = Pieces(coarse.with_voxels(coarse.voxels >= HALF))
+    if not (is_mass := pieces.mask(pieces.sizes * coarse.grid.voxel_ml >= _LEAST_MASS_ML)).any():
+        return lesions
+    ct, liver = blur(resample(interior.ct, coarse.grid), 2).voxels, resample(interior.shape.liver, coarse.grid).voxels
+    if (darker := LEVEL - float(np.median(ct[is_mass]))) < _LEAST_DARKER:
+        return lesions
+    is_like = (liver >= HALF) & ((ct < LEVEL - 0.6 * darker) | is_mass)
+    cores = Pieces(coarse.with_voxels(blur(coarse.with_voxels(is_like * np.uint8(FULL)), 8).voxels > 0.85 * FULL))
+    is_joined = cores.mask(np.bincount(cores.numbers[is_mass], minlength=len(cores.sizes)) > 0)
+    whole = coarse.with_voxels((grown(grown(grown(is_joined))) & is_like & (coarse.voxels < HALF)) * np.uint8(FULL))
+    return lesions.with_voxels(as_bytes(lesions.voxels + resample(blur(whole), lesions.grid).voxels.astype(np.float32)))
 
 
 def clicked(network: Network, interior: Interior, point: np.ndarray) -> Volume:

@@ -23,7 +23,7 @@ _GAP, _ALONG = 1.0, 0.002  # what each mm costs a path, through no vein and thro
 _FAINT = 20  # a voxel under this byte is too far from any vein to join its edge
 _SURE = 90  # a voxel whose own tree leads by this byte stays with it
 _FIRM = 190  # a voxel with this byte stays joined to its neighbours on a finer grid
-_JOINS = (0, 0.1, 2), (4, 12, 30)  # a piece of so many mL may be joined by a path of this cost
+_JOINS = (0, 0.1, 2), (2, 6, 20)  # a piece of so many mL may be joined by a path of this cost
 _CAVA_COST = 0.3  # for each mm; one through tissue that shows no vein costs 1
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...findings import Finding
 from ...learning.autocontext import run
+from ...learning.band import skim
 from ...learning.maps import Maps, whole_scan_maps
 from ...scan.oriented import Scan
 from ...scan.parallel import together
@@ -82,7 +83,7 @@ def outline_liver(
     begin("surface")
     around = field.surroundings(scan.axes)
     outline, surface = settle(
-        start_outline(around, fused, second=field.sketch), model.outline, model.surface, around, scan
+        start_outline(around, fused, second=field.sketch), model.outline, model.surface, around, scan, skim
     )
     rival = float(np.sum(locating.probability.voxels >= HALF) / np.sum(located.voxels >= HALF) - 1)
     liver, lump = together(
