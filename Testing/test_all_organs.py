@@ -49,6 +49,7 @@ def test_the_liver_is_segment_livers_and_each_volume_is_its_labels(small_organs,
     assert {"right lung", "left lung"} <= set(small_organs.partial) & set(small_organs.experimental)
 
 
+@pytest.mark.usefixtures("scans")
 def test_organs_beyond_the_scan_are_in_review_themselves_and_leave_the_whole_ok(small_organs):
     assert (small_organs.status, small_organs.reasons) == ("ok", [])
     in_review = {name for name, status in small_organs.organ_status.items() if status == "review"}
@@ -134,6 +135,7 @@ def test_air_or_a_plain_block_has_no_organs(shape, inside_hu):
     assert not any(segment(image_of(voxels, (5, 5, 5)), organs="all").volumes_ml.values())
 
 
+@pytest.mark.usefixtures("scans")
 def test_the_command_and_a_batch_give_what_python_does(small_ct, small_organs, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "scans").mkdir()

@@ -141,8 +141,9 @@ def test_a_reader_that_runs_out_of_memory_does_not_call_the_file_damaged(capfd, 
             "Exception thrown in SimpleITK ImageFileReader_Execute: Failed to allocate memory for image."
         )
 
+    sitk.WriteImage(sitk.ReadImage("phantom.nii.gz"), "phantom.nrrd")
     monkeypatch.setattr(sitk.ImageFileReader, "Execute", refuse)
-    assert main(["segment", "phantom.nii.gz", "-o", "o.nii"]) == 1
+    assert main(["segment", "phantom.nrrd", "-o", "o.nii"]) == 1
     assert "too little memory" in capfd.readouterr().err
 
 

@@ -29,6 +29,7 @@ def liver(small_result):
 
 
 @pytest.mark.parametrize("suffix", [".nii.gz", ".nrrd", ".mha", ".seg.nrrd"])
+@pytest.mark.usefixtures("scans")
 def test_our_own_files_come_back_whole_and_an_edit_is_known(small_ct, small_organs, tmp_path, suffix):
     small_organs.save(path := tmp_path / f"organs{suffix}")
     again = from_labels(small_ct, path)
@@ -65,6 +66,7 @@ def test_any_form_of_one_mask_gives_one_result(small_ct, liver, tmp_path):
     assert np.array_equal(voxels_of(result.probability) >= 0.5, voxels_of(liver))
 
 
+@pytest.mark.usefixtures("scans")
 def test_drawn_labels_get_the_checks_that_a_models_do(small_ct, liver):
     assert from_labels(small_ct[:, :, 30:], liver[:, :, 30:]).partial == ["liver"]
     assert "label 2 is not the spleen" in from_labels(small_ct, liver * 2).reasons[0]

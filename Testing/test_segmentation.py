@@ -73,6 +73,7 @@ def test_any_voxel_type_gives_the_same_labels(small_ct, small_result, kind):
     assert sitk.Hash(segment(with_voxels(small_ct, voxels)).labels) == sitk.Hash(small_result.labels)
 
 
+@pytest.mark.usefixtures("scans")  # cut like this, the example is not known for a trunk, and its liver is dropped
 def test_an_oblique_grid_gives_the_same_liver(small_ct, small_result):
     direction = np.reshape(sitk.VersorTransform((0.6, 0.3, 0.74), np.radians(30)).GetMatrix(), (3, 3))
     centre = small_ct.TransformContinuousIndexToPhysicalPoint([length / 2 for length in small_ct.GetSize()])

@@ -22,11 +22,13 @@ def test_a_model_of_the_papers_recipe_gives_what_it_gave(name):
     assert (result.volumes_ml["liver"], result.confidence) == pytest.approx((578.7, 0.986), rel=0.002)
 
 
+@pytest.mark.usefixtures("scans")
 def test_a_model_of_the_default_recipe_gives_what_it_gave(portal):
     result = segment(portal, model=STORED / "model-1-bundled-liver.npz")
     assert (result.volumes_ml["liver"], result.confidence) == pytest.approx((2164.8, 0.969), rel=0.002)
 
 
+@pytest.mark.usefixtures("scans")
 def test_a_layer_model_without_the_vena_cava_gives_all_layers(portal_result):
     result = portal_result.with_layers(model=STORED / "model-4-bundled-layers.npz")
     assert result.halves_ml == pytest.approx({"right": 1498.7, "left": 577.9}, rel=0.01)
@@ -34,6 +36,7 @@ def test_a_layer_model_without_the_vena_cava_gives_all_layers(portal_result):
     assert result.layer_status["veins"] == "ok"
 
 
+@pytest.mark.usefixtures("scans")
 def test_the_released_organ_model_gives_what_it_gave(portal):
     liver, organs = (getattr(load_model(STORED / f"model-1-bundled-{part}.npz"), part) for part in ("liver", "organs"))
     result = segment(portal, organs="all", model=Model(liver, organs))

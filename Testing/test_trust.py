@@ -58,6 +58,7 @@ def test_a_liver_that_people_labelled_is_matched(scans):
 
 
 @pytest.mark.parametrize("kind", ["hepatectomy", "ascites", "metal", "child"])
+@pytest.mark.usefixtures("scans")
 def test_an_unusual_liver_is_right_or_its_outline_is_doubted(spoiled, kind):
     result, agreement = spoiled(kind)
     kinds = {reason.kind for reason in result.causes}

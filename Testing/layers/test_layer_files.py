@@ -33,6 +33,7 @@ def erase_first_lesion(path):
 
 
 @pytest.mark.usefixtures("_here")
+@pytest.mark.usefixtures("scans")
 def test_the_command_writes_each_layer_beside_a_label_map(small_layers, capsys):
     outputs = ["-o", "liver.nii.gz", "-o", "liver.stl", "--summary", "s.json", "--report", "r.html"]
     assert main(["segment", "scans/ct.nii", "--layers", "all", *outputs]) == 0
@@ -45,6 +46,7 @@ def test_the_command_writes_each_layer_beside_a_label_map(small_layers, capsys):
 
 
 @pytest.mark.parametrize("name", ["o.seg.nrrd", "o.nii.gz", "o.nrrd"])
+@pytest.mark.usefixtures("scans")
 def test_layers_come_back_from_their_files_with_a_persons_changes(small_ct, small_layers, tmp_path, name):
     changed = small_layers.corrected(outside=[small_layers.lesions[0].lps_mm], structure="lesions")
     changed.save(tmp_path / name)
@@ -93,6 +95,7 @@ def test_dicom_results_hold_every_layer(series_result, tmp_path):
 
 
 @pytest.mark.usefixtures("_here")
+@pytest.mark.usefixtures("scans")
 def test_a_batch_has_their_columns_and_never_replaces_an_edited_layer(small_layers):
     batch("scans", "scans")
     (row,) = batch("scans", "scans", layers="all")

@@ -47,6 +47,7 @@ def test_the_segments_lie_as_couinaud_has_them(found):
     assert (back[7] > back[8], back[6] > back[5], back[1] > back[4]) == (True, True, True)
 
 
+@pytest.mark.usefixtures("scans")
 def test_each_tree_is_one_bright_piece(found, portal):
     veins, hu = voxels_of(found.layers["veins"]), voxels_of(portal)
     for value in 1, 2:
@@ -65,6 +66,7 @@ def test_veins_that_cannot_be_seen_are_left_empty(scans, phase):
     assert set(result.summary()["boundaries"].values()) == {"the liver's shape"}
 
 
+@pytest.mark.usefixtures("scans")
 def test_embolisation_material_puts_the_veins_in_doubt(small_ct, small_layers):
     hu, index = voxels_of(small_ct), small_ct.TransformPhysicalPointToIndex(small_layers.lesions[0].lps_mm)
     hu[*(slice(at - 6, at + 6, 2) for at in index[::-1])] = 900
@@ -73,6 +75,7 @@ def test_embolisation_material_puts_the_veins_in_doubt(small_ct, small_layers):
     assert "embolisation" in result.layer_reasons["veins"][0]
 
 
+@pytest.mark.usefixtures("scans")
 def test_a_large_tumour_is_the_first_lesion_and_puts_the_segments_in_doubt(found):
     first = found.lesions[0]
     assert (450 < first.volume_ml < 900, 95 < first.diameter_mm < 140, 8 in first.segments) == (True, True, True)
@@ -154,6 +157,7 @@ def test_a_click_moves_a_boundary_and_an_earlier_one_still_holds(small_layers):
         moved.corrected([small_layers.labels.GetOrigin()], structure="segments")
 
 
+@pytest.mark.usefixtures("scans")
 def test_layers_follow_a_corrected_liver_and_keep_a_persons_work(small_layers):
     tumour, tip = (
         small_layers.lesions[0].lps_mm,

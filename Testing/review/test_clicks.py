@@ -40,6 +40,7 @@ def test_one_click_removes_a_whole_neighbour(small_ct, small_organs, small_resul
     assert ndimage.label(mended)[1] <= ndimage.label(liver | kidney)[1]
 
 
+@pytest.mark.usefixtures("scans")
 def test_one_click_restores_a_whole_lobe_and_leaves_a_far_drawing_alone(small_ct, liver):
     lobe = liver & (np.arange(liver.shape[2]) > np.quantile(np.nonzero(liver)[2], 0.92))
     drawn = liver & ~lobe

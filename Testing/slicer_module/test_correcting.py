@@ -91,6 +91,7 @@ def test_clicks_spare_what_was_drawn_by_hand_and_earlier_clicks(application, ct_
     )
 
 
+@pytest.mark.usefixtures("scans")
 def test_a_place_is_kept_or_corrected_even_in_a_saved_scene(application, slicer, panel, node, tmp_path):
     ui, (first, second, *_) = panel.ui, summary_of(node)["uncertain_places"]
     assert slicer.mrmlScene.WriteToMRB(str(tmp_path / "scene.mrb"))

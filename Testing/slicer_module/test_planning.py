@@ -66,6 +66,7 @@ def test_the_logic_gives_what_python_gives(slicer, logic, ct_node, small_layers,
         logic.plan(node, "right", weight_kg=7000)
 
 
+@pytest.mark.usefixtures("scans")
 def test_a_click_on_a_lesion_is_undone_and_takes_back_a_sign_off(slicer, logic, ct_node, small_layers):
     node = logic.segment(ct_node, layers="lesions")
     logic.mark_reviewed(node)
@@ -82,6 +83,7 @@ def test_a_click_on_a_lesion_is_undone_and_takes_back_a_sign_off(slicer, logic, 
     )
 
 
+@pytest.mark.usefixtures("scans")
 def test_a_click_on_a_lesion_outside_the_outline_adds_to_the_liver_and_is_undone(slicer, logic, ct_node, small_layers):
     node, point = logic.segment(ct_node, layers="lesions"), small_layers.lesions[0].lps_mm
     liver = mask_of(slicer, node, "liver", ct_node)
@@ -108,6 +110,7 @@ def test_a_plane_on_a_dicom_series_exports_where_it_lies(application, logic, ser
     )
 
 
+@pytest.mark.usefixtures("scans")
 def test_a_file_with_layers_opens_with_them(slicer, logic, ct_node, small_layers, tmp_path):
     changed = small_layers.corrected(outside=[small_layers.lesions[0].lps_mm], structure="lesions")
     changed.save(tmp_path / "o.seg.nrrd")
@@ -147,6 +150,7 @@ def test_the_figures_follow_a_plane(planned, settle, application, panel):
     application.wait_until(lambda: "none of the liver" in planned.ui.warningsLabel.text, 30)
 
 
+@pytest.mark.usefixtures("scans")
 def test_plans_follow_edits_by_hand_and_come_back_with_the_scene(
     slicer, application, panel, planned, settle, ct_node, tmp_path
 ):
@@ -182,6 +186,7 @@ def test_plans_follow_edits_by_hand_and_come_back_with_the_scene(
     assert panel.logic.summary(panel.review.node)["edited_layers"] == ["lesions"]
 
 
+@pytest.mark.usefixtures("scans")
 def test_the_panel_steps_through_lesions_and_moves_a_boundary(application, panel, planned, settle, small_layers):
     ui, before = panel.inside.ui, stored(planned.plan)["summary"]["remnant_ml"]
     ui.nextLesionButton.click()
