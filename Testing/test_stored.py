@@ -11,7 +11,6 @@ from LiverACMLib import Worklist, batch, segment
 from LiverACMLib.cli import main
 from LiverACMLib.model import Model, bundled, load_model
 from LiverACMLib.stages.layers.interior import LESION
-from LiverACMLib.stages.layers.lesions import candidates
 from Testing.conftest import STORED
 from Testing.phantoms import torso, trunk
 
@@ -32,7 +31,7 @@ def test_a_model_of_the_default_recipe_gives_what_it_gave(portal):
 def test_a_layer_model_without_the_vena_cava_gives_all_layers(portal_result):
     result = portal_result.with_layers(model=STORED / "model-4-bundled-layers.npz")
     assert result.halves_ml == pytest.approx({"right": 1498.7, "left": 577.9}, rel=0.01)
-    assert candidates(result.inside.host.maps[LESION]).millilitres == pytest.approx(675, rel=0.02)
+    assert result.inside.host.maps[LESION].millilitres == pytest.approx(675, rel=0.02)
     assert result.layer_status["veins"] == "ok"
 
 

@@ -3,21 +3,22 @@
 import numpy as np
 
 from ...learning.network import Network
-from ...scan.filters import blur, grown
+from ...scan.filters import blur, grown, recode
 from ...scan.pieces import Pieces
 from ...scan.resample import at_spacing, resample
 from ...scan.volume import FULL, HALF, Volume, as_bytes
 from .interior import LESION, LEVEL, Interior
 
 LEAST_ML, _LEAST_PEAK = 0.05, 0.81 * FULL
+_SHY = as_bytes(np.interp(np.arange(FULL + 1), [0, 0.6 * FULL, FULL], [0, HALF, FULL]))  # an edge lies at 60 %
 _REACHES_MM = 42.0, 120.0  # the second is for a lesion that outgrows the first
 _LEAST_RADIUS_MM = 3.0
 _LEAST_MASS_ML, _LEAST_DARKER = 150.0, 10  # the second in bytes, of about 1.4 HU
-_CLICK_GAIN = 1.1  # the network draws a clicked lesion a little too small
 
 
 def candidates(lesions: Volume) -> Volume:
     """The map without the specks and the faint patches."""
+    lesions = recode(lesions, _SHY)
     pieces = Pieces(lesions.with_voxels(lesions.voxels >= HALF))
     has_core = np.bincount(pieces.numbers[lesions.voxels >= _LEAST_PEAK], minlength=len(pieces.sizes)) > 0
     is_dropped = ~has_core | (pieces.sizes * lesions.grid.voxel_ml < LEAST_ML)
@@ -48,7 +49,7 @@ def clicked(network: Network, interior: Interior, point: np.ndarray) -> Volume:
     for reach_mm in _REACHES_MM:
         own = interior.maps(network, interior.ct.grid.box_between(point - reach_mm, point + reach_mm), point)[LESION]
         apart_mm = own.grid.distances_from(point)
-        gain = _CLICK_GAIN * max(1, 0.9 * FULL / max(int(own.voxels[apart_mm <= apart_mm.min() + 2].max()), 40))
+        gain = max(1, 0.9 * FULL / max(int(own.voxels[apart_mm <= apart_mm.min() + 2].max()), 40))
         raised = np.maximum(as_bytes(gain * own.voxels), as_bytes(HALF + 80 * (_LEAST_RADIUS_MM - apart_mm)))
         pieces = Pieces(own.with_voxels(raised >= HALF)).numbers
         is_own = pieces == max(pieces.flat[apart_mm.argmin()], 1)

@@ -15,7 +15,7 @@ from .interior import CAVA, HEPATIC, LESION, LEVEL, PORTAL, Interior, windowed
 _LIKELY = 90  # the byte of a map from which a voxel is probably vein
 # The network draws bright veins too wide and faint ones too thin. So the byte at which its map is cut moves, within
 # limits, as if to give the veins their usual share of a liver.
-_USUAL_SHARE, _USUAL_CUT, _CUTS, _PULL = 0.036, 116, (55, 190), 0.8
+_USUAL_SHARE, _USUAL_CUT, _CUTS, _PULL = 0.036, 109, (55, 190), 0.8
 _FINE_MM, _PER_BYTE = 1.0, 6.3  # what a voxel's byte gains for each by which it is brighter at this spacing
 _LEAST_ML, _LEAST_CONTRAST_HU = 3.0, 12.0  # of a tree that contrast has reached
 _BEYOND, _DEEP = 14, 165  # of the blurred liver: about 1 cm outside it, and a few mm within
