@@ -90,7 +90,7 @@ def _segment(result: Result, sheet: Sheet, organ: Structure, number: int) -> hig
         segment_number=number,
         segment_label=segment_name(sheet.brief, organ)[:LONGEST_TEXT],
         segmented_property_category=coded(organ.category),
-        segmented_property_type=organ_code(organ),
+        segmented_property_type=coded(organ.code),
         algorithm_type=algorithm_type(sheet, organ),
         algorithm_identification=highdicom.AlgorithmIdentificationSequence(
             "LiverACM",
@@ -99,6 +99,7 @@ def _segment(result: Result, sheet: Sheet, organ: Structure, number: int) -> hig
         ),
         display_color=highdicom.color.CIELabColor.from_rgb(*organ.colour),
     )
+    segment.SegmentedPropertyTypeCodeSequence = [organ_code(organ)]  # highdicom 0.29 would leave out its side
     segment.SegmentDescription = f"{organ.title} {volume_text(sheet.brief, organ)}"
     return segment
 

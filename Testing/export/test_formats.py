@@ -146,7 +146,6 @@ def series_organs(series_folder):
     return segment(series_folder, organs="all")
 
 
-@pytest.mark.usefixtures("scans")
 def test_dicom_seg_of_all_organs(series_folder, series_organs, slices, tmp_path):
     seg = read_with_gdcm(export(series_folder, tmp_path / "seg.dcm", "--organs", "all"))
     pixels = np.unpackbits(np.frombuffer(seg["PixelData"], np.uint8), bitorder="little").reshape(-1, 256, 256)

@@ -123,13 +123,14 @@ def _warp(source: np.ndarray, field: np.ndarray, first: np.ndarray, step: np.nda
             j, dy = _cell(first[1] + y * step[1], field.shape[1])
             for axis in range(3):
                 length = np.uint32(source.shape[axis])
-                last = np.float32(max(length - 1.001, 0))
+                last, last_cell = np.float32(length - 1), np.int32(max(source.shape[axis] - 2, 0))
                 for x in range(out.shape[2]):
                     position = rows[axis, j, x] + np.float32(dy) * (rows[axis, j + 1, x] - rows[axis, j, x])
                     position = position if position > 0 else np.float32(0)
                     position = position if position < last else last
-                    fractions[axis, y, x] = position - np.float32(np.int32(position))
-                    addresses[y, x] = addresses[y, x] * length + np.uint32(np.int32(position))
+                    cell = min(np.int32(position), last_cell)
+                    fractions[axis, y, x] = position - np.float32(cell)
+                    addresses[y, x] = addresses[y, x] * length + np.uint32(cell)
         _read_between(source, addresses.ravel(), fractions.reshape(3, -1), out[z].ravel())
 
 
