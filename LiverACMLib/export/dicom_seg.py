@@ -99,7 +99,7 @@ def _segment(result: Result, sheet: Sheet, organ: Structure, number: int) -> hig
         ),
         display_color=highdicom.color.CIELabColor.from_rgb(*organ.colour),
     )
-    segment.SegmentedPropertyTypeCodeSequence = [organ_code(organ)]  # highdicom 0.29 would leave out its side
+    segment.update(item(SegmentedPropertyTypeCodeSequence=[organ_code(organ)]))  # highdicom 0.29 leaves out a side
     segment.SegmentDescription = f"{organ.title} {volume_text(sheet.brief, organ)}"
     return segment
 

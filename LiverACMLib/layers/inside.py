@@ -119,9 +119,7 @@ class Inside:
         """Of the segments and their groups; empty if those were not asked for."""
         own = self.volumes_ml.get("segments")
         return {
-            kind: {name: round(sum(own[number] for number in group), 1) for name, group in groups.items()}
-            if own
-            else {}
+            kind: {name: round(sum(own[number] for number in group), 1) for name, group in groups.items() if own}
             for kind, groups in _GROUPS.items()
         }
 

@@ -1,5 +1,6 @@
 """Auto-context (Tu and Bai, 2010): a sequence of classifiers, each reading the map that the one before it made."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Protocol
@@ -57,7 +58,8 @@ def classify(step: Step, sites: Sites) -> np.ndarray:
 
     # The size does not depend on the threads, which keeps the sums the same for any number of them.
     count = sites.points.shape[1] or 1
-    size = max(-(-count // (_BLOCKS * -(-count // (_BLOCKS * _BLOCK)))), _BLOCK // 8)
+    blocks = _BLOCKS * math.ceil(count / (_BLOCKS * _BLOCK))
+    size = max(math.ceil(count / blocks), _BLOCK // 8)
     return np.concatenate(each(classify_block, range(0, count, size)), axis=-1)
 
 

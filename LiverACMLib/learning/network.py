@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..scan.lanes import LANES
 from ..scan.parallel import in_slabs, kernel
 from .convolution import add_convolved
 from .modelfile import Tree
@@ -38,6 +39,16 @@ class Network:
     after: Layer
     up: Layer
     is_rectified: bool = True  # whether what `down` gives is cut off at 0
+
+    def __post_init__(self) -> None:
+        """The kernels check no index, so a model file's arrays must fit each other."""
+        (inputs, own), outputs = self.down.weights.shape, len(self.up.biases)
+        shapes = (inputs, own), (3, 3, 3, own, own), (3, 3, 3, own, own), (own, outputs)
+        layers = self.down, self.before, self.after, self.up
+        fits = [(one.weights.shape, one.biases.shape) for one in layers] == [(shape, shape[-1:]) for shape in shapes]
+        ends = {len(self.inner.down.weights), len(self.inner.up.biases)} if self.inner else set()
+        if not fits or own % LANES or ends - {8 * own}:
+            raise ValueError("a network's layers do not fit each other")
 
     @property
     def floor(self) -> float:

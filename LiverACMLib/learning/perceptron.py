@@ -31,6 +31,8 @@ class Perceptron:
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         """Probabilities (n,), or (outputs, n) if there are several, for bytes of shape (features, n)."""
+        if [len(features), *map(len, self.weights[:-1])] != [weights.shape[1] for weights in self.weights]:
+            raise ValueError("the weights are for another number of inputs")  # which the kernel would not notice
         log_odds = np.empty((len(self.biases[-1]), features.shape[1]), np.float32)
         _predict(np.ascontiguousarray(features, np.uint8), *self._packed, self._packed[1].max(), log_odds)
         return logistic(log_odds if len(log_odds) > 1 else log_odds[0])

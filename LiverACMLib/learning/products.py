@@ -61,6 +61,8 @@ def affine(
 ) -> np.ndarray:
     """max(voxel @ weights + biases, floor), as a row for each voxel, or for the voxels in each row of `sources`."""
     image, padded = image.reshape(-1, image.shape[-1]), in_whole_lanes(biases)
+    if image.shape[1] * sources.shape[1] != len(weights):
+        raise ValueError("the weights are for another number of inputs")
     out = np.empty((len(sources) or len(image), len(padded)), np.float32)
     in_slabs(_affine, len(out), image, sources, in_whole_lanes(weights), padded, np.float32(floor), out, _IN_ORDER)
     return out[:, : len(biases)]

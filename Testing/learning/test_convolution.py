@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -81,6 +82,17 @@ def test_a_perceptron_predicts_what_its_activations_end_in(sizes, count):
     features = np.random.default_rng(0).integers(0, 256, (sizes[0], count), np.uint8)
     expected = perceptron.activations(features.astype(np.float32))[-1]
     assert np.allclose(perceptron.predict(features), expected, atol=1e-4)
+
+
+def test_arrays_that_do_not_fit_never_reach_a_kernel():
+    network = untrained(5, (16, 16), 3, np.random.default_rng(0))
+    for change in {"before": network.down}, {"up": network.inner.down}, {"inner": network}:
+        with pytest.raises(ValueError, match="do not fit"):
+            replace(network, **change)
+    with pytest.raises(ValueError, match="number of inputs"):
+        network.apply(normal(0, 4, 4, 4, 6))
+    with pytest.raises(ValueError, match="number of inputs"):
+        Perceptron((normal(0, 1, 9),), (normal(0, 1, 1),)).predict(np.zeros((8, 20), np.uint8))
 
 
 def test_bytes_are_folded_and_fine_answers_unfolded_as_numpy_does_it():
