@@ -18,7 +18,7 @@ from ..stages.layers.landmarks import Partition, on_veins
 from ..stages.layers.layer_model import LayerModel, Usual
 from ..stages.layers.segments import SideLabelling
 from ..stages.layers.shape import Shape
-from .phase import hides_veins
+from .phase import hides_veins, holds_dense_material
 
 _MOST_LITRES = 48  # in the liver's box; that of a liver of 6 L holds about 25
 
@@ -66,6 +66,10 @@ class Host:
     @functools.cached_property
     def _are_veins_hidden(self) -> bool:
         return "veins" not in self.model.scores or hides_veins(self.anatomy, self.interior)
+
+    @functools.cached_property
+    def has_dense_material(self) -> bool:
+        return holds_dense_material(self.anatomy, self.interior)
 
     @functools.cached_property
     def sides(self) -> SideLabelling:

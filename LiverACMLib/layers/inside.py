@@ -19,7 +19,6 @@ from . import layer
 from .host import Host
 from .layer import Layer
 from .lesion_list import Lesion, lesions_in
-from .phase import holds_dense_material
 
 _GROUPS: dict[str, Mapping[Any, Iterable[int]]] = {
     "segments_ml": {number: [number] for number in range(1, 9)},
@@ -150,7 +149,7 @@ class Inside:
         if len(unseen) == len(in_layer(name)):
             return "absent", [_UNSEEN["both"]]
         reasons = [_UNSEEN["one"].format(tree) for tree in unseen]
-        reasons += [_DENSE] * holds_dense_material(self.host.anatomy, self.host.interior)
+        reasons += [_DENSE] * self.host.has_dense_material
         return "review" if reasons else "ok", reasons
 
     def figures(self) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from .parallel import in_slabs, kernel
-from .volume import Volume, as_bytes
+from .volume import FULL, HALF, Volume, as_bytes
 
 
 def blur(volume: Volume, passes: int = 1) -> Volume:
@@ -40,6 +40,11 @@ def recode(volume: Volume, table: np.ndarray) -> Volume:
     out = np.empty(volume.voxels.size, np.uint8)
     in_slabs(_recode, len(out), volume.voxels.ravel(), table, out, voxels=out.size)
     return volume.with_voxels(out)
+
+
+def cut_at(probability: Volume, level: float) -> Volume:
+    """The map stretched so that its edge, which is always at HALF, lies where it had this byte."""
+    return recode(probability, as_bytes(np.interp(np.arange(FULL + 1), [0, level, FULL], [0, HALF, FULL])))
 
 
 def roughness(volume: Volume) -> Volume:

@@ -37,6 +37,10 @@ class Pieces:
         order = np.argsort(-self.sizes, kind="stable")
         return np.isin(np.arange(len(order)), order[np.unique(self.values[order], return_index=True)[1]])
 
+    def counts_in(self, mask: np.ndarray) -> np.ndarray:
+        """By piece: how many of its voxels a mask has."""
+        return np.bincount(self.numbers[mask], minlength=len(self.sizes))
+
     def on_face(self, axis: int, end: int) -> np.ndarray:
         """The pieces that reach the low (0) or high (1) end of an axis."""
         shape = self._labels.grid.shape

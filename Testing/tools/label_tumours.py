@@ -8,7 +8,6 @@ import json
 from pathlib import Path
 
 import numpy as np
-import SimpleITK as sitk
 from scipy import ndimage
 
 from LiverACMLib import segment
@@ -37,7 +36,7 @@ def label(case):
     description = json.loads((case / "case.json").read_bytes()) | {"annotated": [1], "model_labelled": [1]}
     (case / "case.json").write_text(json.dumps(description, indent=1) + "\n", encoding="utf-8")
     outlines, middle = [(result.labels, GREEN), (tumour, ORANGE)], smooth.grid.centre_of(smooth.voxels)
-    return three_planes(sitk.ReadImage(case / "ct.nii.gz"), outlines, case.name, middle)
+    return three_planes(result.source.image, outlines, case.name, middle)
 
 
 def main(arguments=None):

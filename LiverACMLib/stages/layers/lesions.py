@@ -3,14 +3,14 @@
 import numpy as np
 
 from ...learning.network import Network
-from ...scan.filters import blur, grown, recode
+from ...scan.filters import blur, cut_at, grown
 from ...scan.pieces import Pieces
 from ...scan.resample import at_spacing, resample
 from ...scan.volume import FULL, HALF, Volume, as_bytes
 from .interior import LESION, LEVEL, Interior
 
 LEAST_ML, _LEAST_PEAK = 0.05, 0.81 * FULL
-_SHY = as_bytes(np.interp(np.arange(FULL + 1), [0, 0.6 * FULL, FULL], [0, HALF, FULL]))  # an edge lies at 60 %
+_EDGE = 0.6 * FULL
 _REACHES_MM = 42.0, 120.0  # the second is for a lesion that outgrows the first
 _LEAST_RADIUS_MM = 3.0
 _LEAST_MASS_ML, _LEAST_DARKER = 150.0, 10  # the second in bytes, of about 1.4 HU
@@ -18,9 +18,9 @@ _LEAST_MASS_ML, _LEAST_DARKER = 150.0, 10  # the second in bytes, of about 1.4 H
 
 def candidates(lesions: Volume) -> Volume:
     """The map without the specks and the faint patches."""
-    lesions = recode(lesions, _SHY)
+    lesions = cut_at(lesions, _EDGE)
     pieces = Pieces(lesions.with_voxels(lesions.voxels >= HALF))
-    has_core = np.bincount(pieces.numbers[lesions.voxels >= _LEAST_PEAK], minlength=len(pieces.sizes)) > 0
+    has_core = pieces.counts_in(lesions.voxels >= _LEAST_PEAK) > 0
     is_dropped = ~has_core | (pieces.sizes * lesions.grid.voxel_ml < LEAST_ML)
     return lesions.with_voxels(lesions.voxels * ~pieces.mask(is_dropped))
 
@@ -39,7 +39,7 @@ def with_whole_masses(lesions: Volume, interior: Interior) -> Volume:
         return lesions
     is_like = (liver >= HALF) & ((ct < LEVEL - 0.6 * darker) | is_mass)
     cores = Pieces(coarse.with_voxels(blur(coarse.with_voxels(is_like * np.uint8(FULL)), 8).voxels > 0.85 * FULL))
-    is_joined = cores.mask(np.bincount(cores.numbers[is_mass], minlength=len(cores.sizes)) > 0)
+    is_joined = cores.mask(cores.counts_in(is_mass) > 0)
     whole = coarse.with_voxels((grown(grown(grown(is_joined))) & is_like & (coarse.voxels < HALF)) * np.uint8(FULL))
     return lesions.with_voxels(as_bytes(lesions.voxels + resample(blur(whole), lesions.grid).voxels.astype(np.float32)))
 

@@ -3,13 +3,13 @@
 import numpy as np
 from scipy import ndimage
 
-from ...scan.filters import blur, recode
+from ...scan.filters import blur, cut_at
 from ...scan.interpolate import interpolate
 from ...scan.oriented import BYTES_PER_HU, OrientedScan
 from ...scan.paths import paths_from
 from ...scan.pieces import Pieces
 from ...scan.resample import at_spacing, resample
-from ...scan.volume import FULL, HALF, Grid, Volume, as_bytes, room_for
+from ...scan.volume import FULL, HALF, Grid, Volume, room_for
 from .interior import CAVA, HEPATIC, LESION, LEVEL, PORTAL, Interior, windowed
 
 _LIKELY = 90  # the byte of a map from which a voxel is probably vein
@@ -36,7 +36,7 @@ def visible_trees(maps: dict[int, Volume], interior: Interior, scan: Grid) -> di
     likely, ct = inside & (both > _LIKELY), resample(interior.ct, grid).voxels
     share = np.count_nonzero(likely) / max(int(np.count_nonzero(inside)), 1)
     cut = np.clip(_USUAL_CUT * (share / _USUAL_SHARE) ** _PULL, *_CUTS)
-    veins = recode(Volume(both, grid), as_bytes(np.interp(np.arange(FULL + 1), [0, cut, FULL], [0, HALF, FULL])))
+    veins = cut_at(Volume(both, grid), cut)
 
     def can_be_seen(tree: Volume) -> bool:
         levels = ct[likely & (tree.voxels >= HALF)]
@@ -85,7 +85,7 @@ def _beside_liver(cava: Volume, interior: Interior) -> np.ndarray:
     """The vena cava's map. Few scans show where it is not, so the network may take a lesion's rim for it."""
     inside, likely = resample(interior.inside, cava.grid).voxels, cava.voxels > HALF
     pieces = Pieces(cava.with_voxels(likely & (inside < _DEEP)))
-    beyond = np.bincount(pieces.numbers[likely & (inside < HALF)], minlength=len(pieces.sizes))
+    beyond = pieces.counts_in(likely & (inside < HALF))
     return np.asarray(cava.voxels * pieces.mask(np.arange(len(beyond)) == beyond.argmax()))
 
 
